@@ -1,0 +1,55 @@
+"""Every error that Tenure raises on purpose. The server sends `code`; the SDK raises the class that has it."""
+
+
+class TenureError(Exception):
+    """The base of all of Tenure's errors. `code` is stable, and the same as GraphQL's `extensions.code`."""
+
+    code = "INTERNAL"
+
+
+class InvalidInput(TenureError):
+    """An argument is malformed, or beyond a limit."""
+
+    code = "INVALID_INPUT"
+
+
+class OntologyViolation(InvalidInput):
+    """A type, relation or attribute does not fit the ontology."""
+
+    code = "ONTOLOGY_VIOLATION"
+
+
+class NotFound(TenureError):
+    """The record does not exist, or the caller may not read it: the two are never told apart."""
+
+    code = "NOT_FOUND"
+
+
+class Conflict(TenureError):
+    """The request contradicts what is stored."""
+
+    code = "CONFLICT"
+
+
+class Unauthenticated(TenureError):
+    """The token is missing or unknown."""
+
+    code = "UNAUTHENTICATED"
+
+
+class Forbidden(TenureError):
+    """The caller lacks a grant."""
+
+    code = "FORBIDDEN"
+
+
+class Unavailable(TenureError):
+    """The server or its database did not answer. Trying again is safe."""
+
+    code = "UNAVAILABLE"
+
+
+class SetupError(TenureError):
+    """Tenure cannot start: a setting, a download or the store is at fault. The message names the fix."""
+
+    code = "SETUP"
