@@ -1,0 +1,1 @@
+"""Types, relations and the shapes of records. No I/O beyond the pack files."""

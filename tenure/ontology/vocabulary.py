@@ -1,0 +1,59 @@
+"""The closed sets of words that records use. Their values are stored, so they never change."""
+
+from enum import StrEnum
+
+
+class Trust(StrEnum):
+    TRUSTED = "trusted"
+    UNTRUSTED = "untrusted"
+
+    def may_displace(self, other: "Trust") -> bool:
+        return self is Trust.TRUSTED or other is Trust.UNTRUSTED
+
+
+class ItemKind(StrEnum):
+    PASSAGE = "passage"
+    FACT = "fact"
+    DECISION = "decision"
+    CALL = "call"
+
+
+class SourceKind(StrEnum):
+    DOCUMENT = "document"
+    NOTE = "note"
+    MESSAGE = "message"
+
+
+class DecisionStatus(StrEnum):
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+    SUPERSEDED = "superseded"
+    DEPRECATED = "deprecated"
+    UNKNOWN = "unknown"
+
+    @property
+    def was_adopted(self) -> bool:
+        return self in (DecisionStatus.ACCEPTED, DecisionStatus.SUPERSEDED, DecisionStatus.DEPRECATED)
+
+
+class Succession(StrEnum):
+    """What a later decision does to an earlier one. Only `SUPERSEDES` can end it."""
+
+    SUPERSEDES = "supersedes"
+    PARTLY_SUPERSEDES = "partly_supersedes"
+    AMENDS = "amends"
+    EXTENDS = "extends"
+
+
+class CallStatus(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    DENIED = "denied"
+    SKIPPED = "skipped"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    UNCERTAIN = "uncertain"
