@@ -1,0 +1,1 @@
+"""Tools: the MCP drivers, and the one path by which an agent's call reaches them."""
