@@ -64,8 +64,9 @@ def _ensure(
             await asyncio.wait([task], timeout=POLL_SECONDS)
         # rattler's errors share no base class.
         if error := task.exception():
+            cause = " ".join(str(error).split())
             raise SetupError(
-                f"Could not fetch {download.name} from {CHANNEL}: {str(error).strip()}. Check the network "
+                f"Could not fetch {download.name} from {CHANNEL}: {cause}. Check the network "
                 f"(behind a proxy, HTTPS_PROXY and SSL_CERT_FILE) and try again, or {otherwise}."
             ) from error
 

@@ -71,7 +71,7 @@ def ensure_jars(cache: Path, java: Java, progress: Progress) -> Path:
             raise SetupError(
                 f"Maven could not fetch {download.name}: {cause[:600]} (see {log}). Check the network and "
                 "try again: the download resumes. Maven reads proxies and mirrors from ~/.m2/settings.xml, "
-                "and trusts the certificates in SSL_CERT_FILE. Or set TENURE_NEO4J_URI to use your own server."
+                "and trusts the certificates in SSL_CERT_FILE. Or set TENURE_NEO4J_URI to your own server."
             )
 
     return download.ensure(fetch, progress)
