@@ -1,0 +1,1 @@
+"""From bytes to memory: files become documents, passages and decisions."""

@@ -1,0 +1,91 @@
+"""A record's series and number ("ADR 15"), from its header, its title or its file name."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from tenure.ingest.document import Document
+from tenure.ingest.formats.markup import plain, words
+
+#: ADR 7, RFC-12, ACME-ADR-Data-0007, and the enhancement proposals: PEP 8, KIP-500.
+SERIES = (
+    r"(?:[A-Za-z]{1,12}[-_]){0,2}(?i:m?adr|rfc|rfd)(?:[-_][A-Za-z]{1,12}){0,2}?"
+    r"|(?i:pep)|[A-Z]?DR|[A-Z][EI]P"
+)
+NUMBER = r"\d{1,6}(?!\d|[-./]\d\d?[-./]\d|\.\d|[a-zA-Z])"
+_PREFIX = re.compile(
+    rf"[\[(]?(?:(?P<series>{SERIES})|(?P<word>(?i:(?:architecture )?decision(?: record)?)))?"
+    rf"[-_ #:]{{0,3}}(?P<number>{NUMBER})(?P<mark>[\])]? ?[-–—.:|_](?!\d)|[\])]|$)?[-–—.:|_ ]*"
+)
+_DATE_PREFIX = re.compile(r"[12]\d{3}-?\d\d-?\d\d[-_ ]+")
+_KIND_PREFIX = re.compile(r"(?i:adr|(?:architect\w+ )?decision(?: record)?) ?(?::| [-–—]) +")
+_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|rst|rest|txt|text|html?|adoc)\Z", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Identity:
+    series: str | None = None
+    number: int | None = None
+    #: The number has a header of its own ("PEP: 8"), as in a formal proposal process.
+    in_header: bool = False
+
+    @property
+    def label(self) -> str | None:
+        if self.number is None:
+            return None
+        series = self.series or "ADR"
+        return f"{series.upper() if series.islower() else series} {self.number}"
+
+
+def identify(key: str, document: Document) -> Identity:
+    for name, value in document.fields.items():
+        if value.isdecimal() and len(value) <= 6 and re.fullmatch(SERIES, name.upper()):
+            return Identity(name, int(value), in_header=True)
+    stated = [
+        plain(document.fields.get(name, "")) for name in ("id", "adr", "adr id", "number", "adr number")
+    ]
+    found = [numbered(text)[0] for text in (*stated, document.title or "", document.headline or "")]
+    found.insert(0, numbered(stem_of(key), certain=True)[0])
+    found = [identity for identity in found if identity.number is not None]
+    if not found:
+        return Identity()
+    named = next((one for one in found if one.series), None)
+    return named or Identity(_folder_series(key), found[0].number)
+
+
+def numbered(text: str, certain: bool = False) -> tuple[Identity, str]:
+    """The number that `text` begins with, and the rest. In a title, "12 factor apps" has none."""
+    match = _PREFIX.match(text)
+    if match is None or _DATE_PREFIX.match(text):
+        return Identity(), text
+    labelled = match["series"] or match["word"] or match["number"].startswith("0")
+    # "3-tier design" has none either.
+    marked = match["mark"] is not None and (match["mark"] != "-" or match[0].endswith(" "))
+    is_year = not labelled and re.fullmatch(r"(?:19|20)\d\d", match["number"]) and text[match.end() :]
+    if is_year or not (labelled or marked or certain):
+        return Identity(), text
+    return Identity(match["series"], int(match["number"])), text[match.end() :]
+
+
+def without_number(title: str) -> str:
+    rest = numbered(title)[1]
+    prefix = _DATE_PREFIX.match(rest) or _KIND_PREFIX.match(rest)
+    return rest[prefix.end() :] if prefix else rest
+
+
+def stem_of(key: str) -> str:
+    """The file's name without its suffix, or the name of the folder that a README stands for."""
+    path = PurePosixPath(key)
+    stem = _SUFFIX.sub("", path.name)
+    if stem.lower() in ("readme", "index") and numbered(path.parent.name, certain=True)[0].number is not None:
+        return path.parent.name
+    return stem
+
+
+def names_a_file(path: str) -> bool:
+    return _SUFFIX.search(path) is not None
+
+
+def _folder_series(key: str) -> str | None:
+    names = (words(folder).removesuffix("s") for folder in reversed(PurePosixPath(key).parts[:-1]))
+    return next((name for name in names if name in ("adr", "rfc", "rfd")), None)

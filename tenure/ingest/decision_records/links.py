@@ -1,0 +1,126 @@
+"""How records name each other, and which record a name means."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
+
+from tenure.ingest.decision_records.identity import stem_of, without_number
+from tenure.ingest.formats.markup import words
+from tenure.ontology.vocabulary import Succession
+
+# Where two records disagree, the reading that leaves the old one in force wins.
+_PRECEDENCE = (Succession.PARTLY_SUPERSEDES, Succession.AMENDS, Succession.EXTENDS, Succession.SUPERSEDES)
+
+
+class Reference(BaseModel):
+    """One mention of another record, with each clue that it gives. They are tried in the order listed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    relation: Succession
+    #: True where the other record is the later one: "superseded by".
+    incoming: bool = False
+    path: str | None = None
+    series: str | None = None
+    number: int | None = None
+    #: A title or a slug, as lower-case words.
+    name: str | None = None
+
+
+class Links(BaseModel):
+    """What a record goes by, apart from its key, and the references that it makes. Stored as JSON."""
+
+    model_config = ConfigDict(frozen=True)
+
+    series: str | None = None
+    number: int | None = None
+    name: str | None = None
+    references: tuple[Reference, ...] = ()
+
+
+@dataclass(frozen=True)
+class Link:
+    new: str
+    old: str
+    relation: Succession
+
+
+def resolve_links(records: Mapping[str, Links]) -> set[Link]:
+    """The successions among one collection's records, by key. What could mean two records is dropped."""
+    index = _Index(records)
+    stated: defaultdict[tuple[str, str], set[Succession]] = defaultdict(set)
+    for key, links in records.items():
+        for reference in links.references:
+            other = index.find(key, reference)
+            if other is not None and other != key:
+                stated[(other, key) if reference.incoming else (key, other)].add(reference.relation)
+    return {
+        Link(new, old, min(relations, key=_PRECEDENCE.index))
+        for (new, old), relations in stated.items()
+        if (old, new) not in stated
+    }
+
+
+class _Index:
+    """Records by each thing that they can be called, within their folder and (under None) everywhere."""
+
+    def __init__(self, records: Mapping[str, Links]) -> None:
+        self._records = records
+        self._keys: defaultdict[tuple[str | None, Hashable], set[str]] = defaultdict(set)
+        for key, links in records.items():
+            for alias in _aliases(key, links):
+                self._keys[posixpath.dirname(key), alias].add(key)
+                self._keys[None, alias].add(key)
+
+    def find(self, source: str, reference: Reference) -> str | None:
+        folder = posixpath.dirname(source)
+        if reference.path:
+            target = posixpath.normpath(posixpath.join(folder, reference.path))
+            if target in self._records:
+                return target
+        for alias in _clues(reference, self._records[source]):
+            # A link that leads out of the folder does not favour the records in it.
+            leaves = alias[0] == "stem" and "/" in (reference.path or "").removeprefix("./")
+            for place in (None,) if leaves else (folder, None):
+                keys = self._keys.get((place, alias), set())
+                if alias[0] == "name" and len(keys) <= 2:
+                    # A successor often has the title of the record that it replaces.
+                    keys = keys - {source}
+                if len(keys) > 1:
+                    keys = self._keys.get((place, ("named", reference.number, reference.name)), set())
+                    return next(iter(keys)) if len(keys) == 1 else None
+                if keys:
+                    return next(iter(keys))
+        return None
+
+
+def _aliases(key: str, links: Links) -> Iterator[tuple[Hashable, ...]]:
+    stem = stem_of(key)
+    yield "stem", words(stem)
+    for name in {links.name, words(without_number(stem))} - {None, ""}:
+        yield "name", name
+        if links.number is not None:
+            yield "named", links.number, name
+    if links.number is not None:
+        yield "number", links.series, links.number
+        # ACME-ADR-7 is also cited as ADR 7, and so is a record that has only a number.
+        for word in (links.series or "adr").split():
+            yield "short", word, links.number
+
+
+def _clues(reference: Reference, source: Links) -> Iterator[tuple[Hashable, ...]]:
+    if reference.path:
+        yield "stem", words(stem_of(reference.path))
+    if reference.number is not None:
+        if reference.series is None or reference.series in (source.series or "adr").split():
+            yield "number", source.series, reference.number
+        if reference.series or not source.series:
+            yield "number", reference.series, reference.number
+        if reference.series or not source.series or "adr" in source.series.split():
+            yield "short", reference.series or "adr", reference.number
+    elif reference.name:
+        yield "stem", reference.name
+        yield "name", reference.name
