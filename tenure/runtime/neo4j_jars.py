@@ -67,9 +67,10 @@ def ensure_jars(cache: Path, java: Java, progress: Progress) -> Path:
         log = project / "maven.log"
         if not children.run(command, cwd=project, env=environment, log=log, progress=progress):
             lines = children.log_lines(log)
-            cause = next((line for line in lines if line.startswith("[ERROR]")), " ".join(lines[-3:]))
+            errors = [line.removeprefix("[ERROR]").strip() for line in lines if line.startswith("[ERROR]")]
+            cause = " ".join(errors[:3] or lines[-3:]).partition(" -> [Help")[0]
             raise SetupError(
-                f"Maven could not fetch {download.name}: {cause[:600]} (see {log}). Check the network and "
+                f"Maven could not fetch {download.name}: {cause[:900]} (see {log}). Check the network and "
                 "try again: the download resumes. Maven reads proxies and mirrors from ~/.m2/settings.xml, "
                 "and trusts the certificates in SSL_CERT_FILE. Or set TENURE_NEO4J_URI to your own server."
             )
