@@ -10,7 +10,7 @@ from tenure.ingest.decision_records.links import Link, Links, resolve_links
 from tenure.ingest.decision_records.parts import Part, Role, read_parts
 from tenure.ingest.decision_records.recognition import is_decision, is_template_or_index
 from tenure.ingest.decision_records.references import read_references
-from tenure.ingest.decision_records.status import read_status
+from tenure.ingest.decision_records.status import is_partly_superseded, read_status
 from tenure.ingest.document import Document
 from tenure.ingest.formats.dates import find_date
 from tenure.ingest.formats.fields import read_fields
@@ -46,7 +46,7 @@ class Record:
 
 def read_record(key: str, document: Document) -> Record | None:
     """The decision that the document records, or None where it is something else."""
-    prose = blank(document.text, document.literals)
+    prose = blank(document.text, document.literals).replace("\xa0", " ")
     parts = read_parts(document, prose)
     stated = _stated(document, parts, prose)
     written = stated.get(Role.STATUS, "")[:_STATUS_LENGTH]
@@ -78,6 +78,7 @@ def read_record(key: str, document: Document) -> Record | None:
             number=identity.number,
             name=words(title) or None,
             references=references,
+            partly=is_partly_superseded(line) and " by " not in f"{words(line)} ",
         ),
     )
 

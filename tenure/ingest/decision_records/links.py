@@ -39,6 +39,8 @@ class Links(BaseModel):
     number: int | None = None
     name: str | None = None
     references: tuple[Reference, ...] = ()
+    #: The record calls itself partly superseded without saying by what, so no successor ends it.
+    partly: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,10 @@ def resolve_links(records: Mapping[str, Links]) -> set[Link]:
         for reference in links.references:
             other = index.find(key, reference)
             if other is not None and other != key:
-                stated[(other, key) if reference.incoming else (key, other)].add(reference.relation)
+                new, old = (other, key) if reference.incoming else (key, other)
+                stated[new, old].add(reference.relation)
+                if reference.relation is Succession.SUPERSEDES and records[old].partly:
+                    stated[new, old].add(Succession.PARTLY_SUPERSEDES)
     return {
         Link(new, old, min(relations, key=_PRECEDENCE.index))
         for (new, old), relations in stated.items()

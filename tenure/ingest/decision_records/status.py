@@ -25,26 +25,29 @@ _SPELLINGS = {
         "abgelehnt, rejeté, rechazado"
     ),
     DecisionStatus.WITHDRAWN: "withdrawn, abandoned, cancelled, retracted, dropped, discarded",
-    DecisionStatus.SUPERSEDED: "superseded, superceded, replaced, obsoleted by, overridden, ersetzt, remplacé",
+    DecisionStatus.SUPERSEDED: "superseded, replaced, obsoleted by, overridden, ersetzt, remplacé",
     DecisionStatus.DEPRECATED: (
         "deprecated, obsolete, obsoleted, retired, outdated, revoked, reverted, reversed, no longer, veraltet"
     ),
 }
 _STATUSES = {spelling: status for status, listed in _SPELLINGS.items() for spelling in listed.split(", ")}
 _EMOJI = {"✅": DecisionStatus.ACCEPTED, "✔": DecisionStatus.ACCEPTED, "❌": DecisionStatus.REJECTED}
-# A status may list its history, oldest or newest first. The furthest stage counts.
+# A status may list its history, oldest or newest first. The furthest stage counts, and
+# "rejected, replaced by…" was never adopted.
 _STAGES = (
     DecisionStatus.PROPOSED,
     DecisionStatus.ACCEPTED,
-    DecisionStatus.REJECTED,
-    DecisionStatus.WITHDRAWN,
     DecisionStatus.DEPRECATED,
     DecisionStatus.SUPERSEDED,
+    DecisionStatus.REJECTED,
+    DecisionStatus.WITHDRAWN,
 )
 PARTLY = r"partly|partially|in parts?|mostly|largely"
 _PARTIAL = re.compile(rf"\b(?:{PARTLY})\b")
 _VOID = re.compile(r"~~.{1,300}?~~|<(s|del)>.{1,300}?</\1>|<!--.{0,500}?-->|\[ \][^\[\r\n]*|\[[xX]\](?!\()")
 _SHORTCODE = re.compile(r":[a-z_]+:(?!`)")
+# The words of another record's title say nothing of this one.
+_CITED = re.compile(r"(?<=[a-z:] )\[[^\[\]]*\](?:\([^()]*\))?")
 _STEP = re.compile(r"→|->|=>|[.,;] | [-–—] |\((?=\w+ed by )")
 _LEAD = re.compile(r"^(?:(?:\d+|now|later|then|but|and|this (?:adr|decision|record) (?:is|was|has been)) )+")
 _NOTHING = re.compile(r".* by(?: n a| none| nothing)?")
@@ -60,7 +63,7 @@ def read_status(written: str) -> tuple[DecisionStatus, str]:
     lines = [line.strip() for line in written.splitlines() if line.strip()]
     found: list[tuple[DecisionStatus, str]] = []
     for line in lines:
-        for index, step in enumerate(_STEP.split(current(line))):
+        for index, step in enumerate(_STEP.split(_CITED.sub("it", current(line)))):
             status = _status(step)
             # After a status comes comment ("Accepted. Rejected ideas are below"), unless it is as terse.
             is_comment = (found or index) and re.match(r"\W*[^\W\d]+ (?!by|on|in|as of)[a-z]", step)
@@ -69,6 +72,11 @@ def read_status(written: str) -> tuple[DecisionStatus, str]:
     if not found:
         return DecisionStatus.UNKNOWN, lines[0]
     return max(found, key=lambda pair: _STAGES.index(pair[0]))
+
+
+def is_partly_superseded(line: str) -> bool:
+    said = words(_CITED.sub("it", current(line)))
+    return bool(_PARTIAL.search(said) and re.search("sup+er|replac", said))
 
 
 def lists_choices(written: str) -> bool:

@@ -49,10 +49,13 @@ def decode(key: str, data: bytes) -> str:
         ) from error
     # DOS ends a file with Ctrl-Z, and some programs pad it with NUL.
     body = text.rstrip("\x00\x1a") or text
-    if "\x00" in body or len(_CONTROL.findall(body)) > 2 + len(body) // 50:
+    if "\x00" in body:
+        line = body.count("\n", 0, body.index("\x00")) + 1
         raise InvalidInput(
-            f"{key} is binary (it holds control bytes). Save it as UTF-8 text, or leave it out."
+            f"{key} is binary: line {line} holds a NUL byte. Remove it, or leave the file out."
         )
+    if len(_CONTROL.findall(body)) > 2 + len(body) // 50:
+        raise InvalidInput(f"{key} is binary: it is full of control bytes. Save it as text, or leave it out.")
     return body.lstrip("\ufeff")
 
 

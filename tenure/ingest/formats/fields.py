@@ -10,7 +10,7 @@ _LABELLED = re.compile(
     r"[\W_]{0,12}?(?P<open>\*\*|__)?(?P<name>[^\W\d_][\w ()/-]{0,30}?)(?:[*_]{1,2} ?)?"
     r"[:：](?!//)(?:[*_]{1,2}(?=\s|$)|(?(open)(?:\*\*|__)|(?!)))?(?P<value>.*)"
 )
-_BOLD = re.compile(r"\W{0,4}?\*\*(?P<name>[^\W\d_][\w -]{0,30})\*\*[ \t]+[-–—]?(?P<value>.+)")
+_BOLD = re.compile(r"\W{0,4}?(?P<open>\*\*)(?P<name>[^\W\d_][\w -]{0,30})\*\*[ \t]+[-–—]?(?P<value>.+)")
 _NEXT_LABEL = re.compile(r" [|·•] (?=[*_]{0,2}\w[\w ]{0,20}[*_]{0,2}:)|<br ?/?>(?=\s*\*\*)")
 _CELL_EDGE = re.compile(r"(?<!\\)\|(?![^\[\]|]*\]\])")
 _TABLE_RULE = re.compile(r"[-:|+= ]+")
@@ -59,6 +59,8 @@ def _labelled(lines: list[str]) -> Iterator[tuple[str, str]]:
         if name:
             yield name, value
         name, value, indent = (label["name"], label["value"].strip(), depth) if label else ("", "", 0)
+        if label and label["open"] and value.count(label["open"]) == 1:
+            value = value.replace(label["open"], "")
     if name:
         yield name, value
 

@@ -20,7 +20,8 @@ def read_markdown(text: str, title: str | None) -> Document:
     metadata, start = read_front_matter(text)
     mark = int(text.startswith("\ufeff"))
     lines, offsets = split_lines(text, start or mark)
-    tokens = _parser().parse("\n".join(lines))
+    # Word processors and some keyboards put a no-break space after `#`.
+    tokens = _parser().parse("\n".join(lines).replace("\xa0", " "))
     headings, literals = [], []
     for index, token in enumerate(tokens):
         if token.map is None:

@@ -1,6 +1,7 @@
 """Short values (titles, names, labels) without their inline Markdown or reStructuredText."""
 
 import re
+import unicodedata
 
 _REWRITES = (
     (re.compile(r"<!--.{0,500}?-->|\{#[\w-]+\}|</?(?:b|i|em|strong|span|a|code)(?: [^<>]*)?>"), ""),
@@ -27,7 +28,7 @@ def plain(value: str) -> str:
 
 def words(value: str) -> str:
     """Lower-case words with single spaces, by which names are compared."""
-    return " ".join(re.findall(r"[^\W_]+", plain(value).casefold()))
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", plain(value)).casefold()))
 
 
 def people(value: str) -> tuple[str, ...]:
