@@ -1,0 +1,1 @@
+"""Clients of the GraphQL API. Import their public names from `tenure`."""

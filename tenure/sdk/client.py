@@ -1,0 +1,159 @@
+"""The two clients. Their methods are defined once, as operations; these classes only carry out the steps.
+
+httpx2 and anyio are imported on first use, because every import of `tenure` passes through here.
+"""
+
+import os
+import time
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from tenure.sdk.actions import Actions
+from tenure.sdk.bulk import BulkWrites
+from tenure.sdk.endpoint import Address, Endpoint
+from tenure.sdk.exchange import Disconnected
+from tenure.sdk.operation import AsyncRunner, Post, Sleep, Step, Steps, SyncRunner, Work
+from tenure.sdk.reads import Reads
+from tenure.sdk.writes import Writes
+
+if TYPE_CHECKING:
+    from tenure.sdk.transport import AsyncPool, Pool
+
+R = TypeVar("R")
+
+
+class _Methods(Writes, BulkWrites, Reads, Actions):
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        self._endpoint = Endpoint(url, token)
+        self._pools: dict[tuple[object, str], Any] = {}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._endpoint.named_url or 'local'})"
+
+    @property
+    def url(self) -> str:
+        """The server's address. Asking for it starts the local server if need be, and waits for it."""
+        return self._endpoint.find().url
+
+    def _take_pools(self, owner: object) -> list[Any]:
+        # The dict is replaced, not emptied, so a thread that is looking in it still finds its pool.
+        pools = self._pools.copy()
+        self._pools = {key: pool for key, pool in pools.items() if key[0] != owner}
+        return [pool for key, pool in pools.items() if key[0] == owner]
+
+
+class Client(_Methods, SyncRunner):
+    """Tenure's client. Threads may share one.
+
+    `Client()` is the owner of the local store, and starts its server on first use.
+    `Client(url, token=...)`, or TENURE_URL and TENURE_TOKEN, name another server or another identity.
+    """
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connections. The server keeps running, and a later call connects again."""
+        for pool in self._take_pools(os.getpid()):
+            pool.close()
+
+    def _run(self, steps: Steps[R]) -> R:
+        try:
+            step = next(steps)
+            while True:
+                try:
+                    result = self._do(step)
+                except Disconnected as error:
+                    step = steps.throw(error)
+                else:
+                    step = steps.send(result)
+        except StopIteration as end:
+            value: R = end.value
+            return value
+
+    def _do(self, step: Step) -> object:
+        match step:
+            case Post():
+                return self._pool(self._endpoint.current() or self._endpoint.find()).post(step)
+            case Work(function):
+                return function()
+            case Sleep(seconds):
+                time.sleep(seconds)
+        return None
+
+    def _pool(self, address: Address) -> "Pool":
+        # A forked child must not share its parent's sockets.
+        key = (os.getpid(), address.url)
+        if key not in (pools := self._pools):
+            from tenure.sdk.transport import Pool
+
+            pools.setdefault(key, Pool(self._endpoint, address))
+        pool: Pool = pools[key]
+        return pool
+
+
+class AsyncClient(_Methods, AsyncRunner):
+    """`Client` for async code: the same arguments and the same methods, awaited."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Close the connections. The server keeps running, and a later call connects again."""
+        from anyio.lowlevel import current_token
+
+        for pool in self._take_pools(current_token()):
+            await pool.close()
+
+    async def _arun(self, steps: Steps[R]) -> R:
+        try:
+            step = next(steps)
+            while True:
+                try:
+                    result = await self._do(step)
+                except Disconnected as error:
+                    step = steps.throw(error)
+                else:
+                    step = steps.send(result)
+        except StopIteration as end:
+            value: R = end.value
+            return value
+
+    async def _do(self, step: Step) -> object:
+        import anyio.to_thread
+
+        match step:
+            case Post():
+                address = self._endpoint.current()
+                if address is None:
+                    address = await anyio.to_thread.run_sync(self._endpoint.find, abandon_on_cancel=True)
+                return await self._pool(address).post(step)
+            case Work(function):
+                return await anyio.to_thread.run_sync(function)
+            case Sleep(seconds):
+                await anyio.sleep(seconds)
+        return None
+
+    def _pool(self, address: Address) -> "AsyncPool":
+        from anyio.lowlevel import current_token
+
+        # Connections belong to the loop that made them, and a client may outlive one `asyncio.run`.
+        key = (current_token(), address.url)
+        if key not in (pools := self._pools):
+            from tenure.sdk.transport import AsyncPool
+
+            pools[key] = AsyncPool(self._endpoint, address)
+            for old in list(pools):
+                if _has_ended(old[0]):
+                    pools.pop(old, None)
+        pool: AsyncPool = pools[key]
+        return pool
+
+
+def _has_ended(token: Any) -> bool:
+    return hasattr(token.native_token, "is_closed") and bool(token.native_token.is_closed())

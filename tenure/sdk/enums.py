@@ -1,0 +1,74 @@
+"""The words that results use. Each equals its lower-case string."""
+
+from enum import StrEnum
+from typing import Any, Self
+
+
+class OpenEnum(StrEnum):
+    """An enum that carries a value from a newer server instead of refusing it."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        if not isinstance(value, str):
+            return None
+        if (known := cls.__members__.get(value.upper())) is not None:
+            return known
+        member = str.__new__(cls, value.lower())
+        member._name_, member._value_ = value.upper(), value.lower()
+        return member
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return type(self), (self.value,)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Trust(OpenEnum):
+    """Whether a record's text may be taken at its word."""
+
+    TRUSTED = "trusted"
+    UNTRUSTED = "untrusted"
+
+
+class ItemKind(OpenEnum):
+    """What an item of a context or a search is."""
+
+    PASSAGE = "passage"
+    FACT = "fact"
+    DECISION = "decision"
+    CALL = "call"
+
+
+class SourceKind(OpenEnum):
+    """How a source came in."""
+
+    DOCUMENT = "document"
+    NOTE = "note"
+    MESSAGE = "message"
+
+
+class DecisionStatus(OpenEnum):
+    """Where a decision stands."""
+
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+    SUPERSEDED = "superseded"
+    DEPRECATED = "deprecated"
+    UNKNOWN = "unknown"
+
+
+class CallStatus(OpenEnum):
+    """Where a tool call stands."""
+
+    PENDING = "pending"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    DENIED = "denied"
+    SKIPPED = "skipped"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    UNCERTAIN = "uncertain"

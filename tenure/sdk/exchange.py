@@ -1,0 +1,127 @@
+"""One GraphQL request from start to end: its body, its retries, and the errors in its answer."""
+
+import json
+import random
+import secrets
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from tenure import errors
+from tenure.errors import InvalidInput, TenureError, Unavailable
+from tenure.sdk.json_values import encode
+from tenure.sdk.operation import Post, Reply, Sleep, Steps
+from tenure.sdk.queries import Mutation, Query
+from tenure.sdk.shapes import camel, decode
+
+T = TypeVar("T")
+
+TIMEOUT = 120.0
+LONG_TIMEOUT = 1800.0
+BACKOFF = (0.1, 0.4, 1.5, 4.0)
+MAX_RETRY_AFTER = 30.0
+PAGE_SIZE = 200
+
+_BY_CODE = {
+    kind.code: kind
+    for kind in vars(errors).values()
+    if isinstance(kind, type) and issubclass(kind, TenureError)
+}
+_BY_STATUS: dict[int, type[TenureError]] = {
+    400: InvalidInput,
+    401: errors.Unauthenticated,
+    403: errors.Forbidden,
+    413: InvalidInput,
+    **dict.fromkeys((429, 502, 503, 504), Unavailable),
+}
+
+
+class Disconnected(Exception):
+    """A connection failed. `sent` says whether the server may have had the request."""
+
+    def __init__(self, message: str, *, sent: bool) -> None:
+        super().__init__(message)
+        self.sent = sent
+
+
+def fetch(query: Query[Any], timeout: float = TIMEOUT, /, **arguments: object) -> Steps[Any]:
+    """The undecoded value of the query's field. Arguments have their Python names; None leaves one out."""
+    if isinstance(query, Mutation) and arguments.get("idempotency_key") is None:
+        arguments["idempotency_key"] = secrets.token_hex(16)
+    variables = b",".join(
+        b'"%s":%s' % (camel(name).encode(), encode(name, value))
+        for name, value in arguments.items()
+        if value is not None
+    )
+    data = yield from send(query.text, b"{%s}" % variables, timeout, repeatable=True)
+    return data[query.field]
+
+
+def fetch_one(query: Query[T], timeout: float = TIMEOUT, /, **arguments: object) -> Steps[T]:
+    """The result of a field that gives one."""
+    return decode(query.shape, (yield from fetch(query, timeout, **arguments)))
+
+
+def fetch_pages(query: Query[T], /, **arguments: object) -> Steps[list[T]]:
+    """The results on every page of a connection."""
+    found: list[T] = []
+    after = None
+    while True:
+        page = yield from fetch(query, first=PAGE_SIZE, after=after, **arguments)
+        found += (decode(query.shape, node) for node in page["nodes"])
+        if not page["pageInfo"]["hasNextPage"]:
+            return found
+        after = page["pageInfo"]["endCursor"]
+
+
+def send(query: str, variables: bytes, timeout: float, *, repeatable: bool) -> Steps[dict[str, Any]]:
+    """The answer's `data`. A request that is not `repeatable` is retried only if it cannot have run."""
+    post = Post(b'{"query":%s,"variables":%s}' % (encode("query", query), variables), timeout)
+    delays = iter(BACKOFF)
+    while True:
+        try:
+            reply: Reply = yield post
+        except Disconnected as lost:
+            failure: TenureError = Unavailable(str(lost))
+            failure.__cause__ = lost.__cause__
+            may_have_run, asked = lost.sent, 0.0
+        else:
+            answer = _answer(reply)
+            if not isinstance(answer, TenureError):
+                return answer
+            if not isinstance(answer, Unavailable) and _BY_STATUS.get(reply.status) is not Unavailable:
+                raise answer
+            failure, may_have_run = answer, reply.status != 429
+            asked = float(reply.retry_after) if reply.retry_after and reply.retry_after.isdecimal() else 0.0
+        if may_have_run and not repeatable:
+            raise Unavailable(f"{failure} The mutation may have run, so it was not sent again.") from failure
+        if (delay := next(delays, None)) is None:
+            raise failure
+        # The jitter keeps a fleet of agents from coming back at the same instant.
+        yield Sleep(max(min(asked, MAX_RETRY_AFTER), delay * random.uniform(0.75, 1.25)))
+
+
+def _answer(reply: Reply) -> dict[str, Any] | TenureError:
+    try:
+        document = json.loads(reply.body)
+    except ValueError:
+        document = None
+    match document:
+        case {"errors": [{"message": str(message)} as first, *_]}:
+            return _error(message, first, reply.status)
+        case {"data": dict(data)} if reply.status == 200:
+            return data
+    hint = {
+        413: "The request is too large: send less at a time.",
+        **dict.fromkeys((429, 502, 503, 504), "Try again later."),
+    }.get(reply.status, "Check that this is the address of a Tenure server, and the token.")
+    kind = _BY_STATUS.get(reply.status, TenureError)
+    return kind(f"{reply.url} answered HTTP {reply.status} without a GraphQL result. {hint}")
+
+
+def _error(message: str, details: Mapping[object, object], status: int) -> TenureError:
+    match details:
+        case {"extensions": {"code": str(code)}}:
+            error = _BY_CODE.get(code, TenureError)(message)
+            error.code = code
+            return error
+    return _BY_STATUS.get(status, TenureError)(message)

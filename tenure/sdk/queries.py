@@ -1,0 +1,147 @@
+"""Every GraphQL document that the SDK sends. Each is built once, so the server can cache its parse."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from tenure.sdk import results
+from tenure.sdk.results import Problem
+from tenure.sdk.shapes import selection
+
+T_co = TypeVar("T_co", covariant=True)
+
+VIEW = "spaces: [String!], asOf: Time, knownAt: Time"
+PAGE = f"{VIEW}, first: Int!, after: String"
+WRITE = "space: String, trust: Trust"
+
+
+@dataclass(frozen=True)
+class Query(Generic[T_co]):
+    """A root field, its arguments as the schema declares them, and the result class that it fills.
+
+    `frame` is the field's selection, with `%s` where that of the class goes.
+    """
+
+    field: str
+    arguments: str
+    shape: type[T_co]
+    frame: str = "%s"
+
+    @cached_property
+    def text(self) -> str:
+        keyword, declared = "query", self.arguments.split(", ") if self.arguments else []
+        if isinstance(self, Mutation):
+            keyword, declared = "mutation", [*declared, "idempotencyKey: String"]
+        body = self.frame % selection(self.shape) if "%s" in self.frame else self.frame
+        if not declared:
+            return f"{keyword} {{ {self.field} {body} }}"
+        names = [argument.partition(":")[0] for argument in declared]
+        variables = ", ".join(f"${argument}" for argument in declared)
+        passed = ", ".join(f"{name}: ${name}" for name in names)
+        return f"{keyword}({variables}) {{ {self.field}({passed}) {body} }}"
+
+
+class Mutation(Query[T_co]):
+    """A field that writes, and so also takes an idempotency key."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What the server did with one batch."""
+
+    added: int
+    updated: int
+    unchanged: int
+    retired: int
+    failed: list[Problem]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a folder differs from what is stored, by key."""
+
+    space: str
+    collection: str
+    added: list[str]
+    updated: list[str]
+    unchanged: list[str]
+    missing: list[str]
+    skipped: list[Problem]
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A new agent beside its token."""
+
+    agent: results.Agent
+    token: str
+
+
+_PAGED = "{ nodes %s pageInfo { hasNextPage endCursor } }"
+_RECORDS: dict[str, type[results.Record]] = {
+    "ent": results.Entity,
+    "src": results.Source,
+    "psg": results.Passage,
+    "fct": results.Fact,
+    "dec": results.Decision,
+    "call": results.ToolCall,
+    "rcp": results.Receipt,
+}
+
+# One document for each kind, because kinds share field names with different types.
+NODES = {
+    prefix: Query("node", f"id: ID!, {VIEW}", shape, f"{{ ... on {shape.__name__} %s }}")
+    for prefix, shape in _RECORDS.items()
+}
+CONTEXT = Query("context", f"task: String!, budget: Int!, kinds: [ItemKind!], {VIEW}", results.Context)
+SEARCH = Query("search", f"query: String!, limit: Int!, kinds: [ItemKind!], {VIEW}", results.Item)
+ENTITIES = Query("entities", f"type: String, name: String, {PAGE}", results.Entity, _PAGED)
+SOURCES = Query("sources", f"collection: String, key: String, {PAGE}", results.Source, _PAGED)
+FACTS = Query(
+    "facts", f"entity: EntityRef!, predicate: String, history: Boolean!, {PAGE}", results.Fact, _PAGED
+)
+DECISIONS = Query("decisions", f"about: EntityRef, status: DecisionStatus, {PAGE}", results.Decision, _PAGED)
+CALLS = Query("calls", f"tool: String, status: CallStatus, {PAGE}", results.ToolCall, _PAGED)
+TOOLS = Query("tools", "", results.Tool)
+FILE_TYPES = Query("fileTypes", "", str, "")
+PLAN_INGEST = Query(
+    "planIngest", f"files: [FileDigest!]!, collections: [String!]!, origin: String, {WRITE}", Plan
+)
+
+REMEMBER = Mutation(
+    "remember", f"text: String!, key: String, at: Time, metadata: JSON, {WRITE}", results.Source
+)
+ADD_DOCUMENTS = Mutation("addDocuments", f"documents: [DocumentInput!]!, collection: String, {WRITE}", Counts)
+ADD_CONVERSATION = Mutation("addConversation", f"key: String!, messages: [MessageInput!]!, {WRITE}", Counts)
+INGEST_FILES = Mutation(
+    "ingestFiles", f"collection: String!, origin: String, files: [FileInput!]!, {WRITE}", Counts
+)
+RETIRE_SOURCES = Mutation("retireSources", "collection: String!, keys: [String!]!, space: String", Counts)
+ADD_ENTITY = Mutation(
+    "addEntity", f"type: String!, name: String!, key: String, attributes: JSON, {WRITE}", results.Entity
+)
+ASSERT_FACT = Mutation(
+    "assertFact",
+    "subject: EntityRef!, predicate: String!, object: EntityRef, value: JSON, validFrom: Time, "
+    f"validTo: Time, evidence: [ID!], context: ID, {WRITE}",
+    results.Fact,
+)
+DECIDE = Mutation(
+    "decide",
+    "title: String!, rationale: String, about: [EntityRef!], alternatives: [String!], "
+    "deciders: [EntityRef!], status: DecisionStatus, decidedAt: Time, supersedes: [ID!], amends: [ID!], "
+    f"evidence: [ID!], context: ID, {WRITE}",
+    results.Decision,
+)
+ADD_AGENT = Mutation(
+    "addAgent", "name: String!, read: [String!], write: [String!], tools: [String!], trusted: Boolean!", Grant
+)
+CALL_TOOL = Mutation(
+    "callTool", "tool: String!, arguments: JSON, context: ID, space: String", results.ToolCall
+)
+RECORD_CALL = Mutation(
+    "recordCall",
+    "tool: String!, arguments: JSON, status: CallStatus, result: JSON, error: String, durationMs: Float, "
+    "cost: Float, context: ID, space: String",
+    results.ToolCall,
+)
