@@ -1,0 +1,55 @@
+"""The table of commands."""
+
+from typing import Annotated
+
+import typer
+
+from tenure.cli import asking, operating, writing
+
+
+def build() -> typer.Typer:
+    """The application, with every command in it."""
+    app = typer.Typer(
+        help="Institutional memory for fleets of AI agents.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for command in (operating.demo, operating.serve, operating.stop, operating.status, operating.doctor):
+        app.command(rich_help_panel="Run")(command)
+    app.command(rich_help_panel="Remember")(writing.ingest)
+    app.command(rich_help_panel="Remember")(writing.remember)
+    for question in (
+        asking.context,
+        asking.search,
+        asking.get,
+        asking.entities,
+        asking.facts,
+        asking.decisions,
+        asking.sources,
+        asking.calls,
+        asking.graphql,
+    ):
+        app.command(rich_help_panel="Ask")(question)
+    agent = typer.Typer(help="Manage the identities of agents.", no_args_is_help=True)
+    agent.command("add")(writing.add_agent)
+    app.add_typer(agent, name="agent", rich_help_panel="Act")
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tenure {version('tenure')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Holds the options that come before a command."""
