@@ -1,0 +1,64 @@
+"""Runs the models off the event loop."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TypeVar
+
+from tenure.errors import TenureError
+from tenure.models.embedder import OnnxEmbedder, Vectors
+from tenure.models.recogniser import Recognised, Recogniser
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_SLICE = 64
+
+
+class Models:
+    """Bulk work takes turns on one thread, in slices, so that a large ingest holds up no one for long."""
+
+    def __init__(self, embedder: OnnxEmbedder, spacy_model: str) -> None:
+        self.embedder = embedder
+        self._spacy_model = spacy_model
+        self._bulk = ThreadPoolExecutor(1, "bulk")
+        self._quick = ThreadPoolExecutor(2, "quick")
+
+    @cached_property
+    def _recogniser(self) -> Recogniser:
+        return Recogniser(self._spacy_model)
+
+    async def embed_one(self, text: str) -> list[float]:
+        vectors = await _run(self._quick, "embedder", lambda: self.embedder.embed([text]))
+        vector: list[float] = vectors[0].tolist()
+        return vector
+
+    async def embed(self, texts: Sequence[str]) -> list[Vectors]:
+        return await self._in_slices("embedder", lambda part: list(self.embedder.embed(part)), texts)
+
+    async def recognise(self, texts: Sequence[str]) -> list[list[Recognised]]:
+        return await self._in_slices("NLP pipeline", lambda part: self._recogniser.recognise(part), texts)
+
+    async def _in_slices(self, model: str, work: Callable[[Sequence[str]], list[T]], texts: Sequence[str]) -> list[T]:
+        results: list[T] = []
+        for start in range(0, len(texts), _SLICE):
+            results += await _run(self._bulk, model, work, texts[start : start + _SLICE])
+        return results
+
+    def close(self) -> None:
+        self._bulk.shutdown(wait=False, cancel_futures=True)
+        self._quick.shutdown(wait=False, cancel_futures=True)
+
+
+async def _run(threads: ThreadPoolExecutor, model: str, work: Callable[..., T], *arguments: object) -> T:
+    try:
+        return await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
+    except TenureError:
+        raise
+    except Exception as error:
+        log.exception("The %s failed", model)
+        raise TenureError(
+            f"The {model} failed ({type(error).__name__}), so nothing was stored. The server's log has the cause."
+        ) from error

@@ -1,0 +1,67 @@
+"""Identities, and what their grants let them read, write and call."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from pydantic import BaseModel, ConfigDict
+
+from tenure.errors import Forbidden, InvalidInput
+from tenure.ontology.vocabulary import Trust
+
+DEFAULT_SPACE = "main"
+_SPACE = re.compile(r"(?=.{1,200}$)[\w@+.:-]+(?:[ /][\w@+.:-]+)*")
+
+
+def check_space(space: str) -> str:
+    if not _SPACE.fullmatch(space):
+        raise InvalidInput(
+            f"{space!r:.80} is not a space name. Use up to 200 letters, digits and any of _ - . : @ +, "
+            "with / between levels."
+        )
+    return space
+
+
+def check_grant(grant: str) -> str:
+    """A grant is a space, all the spaces below one (`customer/*`), or `*`."""
+    if grant != "*":
+        check_space(grant.removesuffix("/*"))
+    return grant
+
+
+def covers(grants: Iterable[str], space: str) -> bool:
+    return any(space.startswith(grant[:-1]) if grant.endswith("*") else space == grant for grant in grants)
+
+
+class Agent(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    name: str
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    trusted: bool = False
+    operator: bool = False
+
+    @property
+    def readable(self) -> tuple[str, ...]:
+        """A write answers with what is stored, so leave to write is leave to read."""
+        return (*self.read, *self.write)
+
+    def may_call(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, grant) for grant in self.tools)
+
+    def space_to_write(self, requested: str | None) -> str:
+        if requested is None:
+            only = len(self.write) == 1 and not self.write[0].endswith("*")
+            requested = self.write[0] if only else DEFAULT_SPACE
+        if not covers(self.write, check_space(requested)):
+            advice = f"Name a space within: {', '.join(self.write)}." if self.write else "It has no write grant."
+            raise Forbidden(f"{self.name} may not write to the space {requested!r}. {advice}")
+        return requested
+
+    def trust_to_write(self, requested: Trust | None) -> Trust:
+        if requested is Trust.TRUSTED and not self.trusted:
+            raise Forbidden(f"{self.name} is not a trusted agent, so it cannot write trusted records.")
+        return requested or (Trust.TRUSTED if self.trusted else Trust.UNTRUSTED)

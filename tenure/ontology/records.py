@@ -1,0 +1,199 @@
+"""The records that are stored. Each field is a node's property, so renaming one needs a migration."""
+
+from typing import ClassVar, Literal, TypedDict
+
+from pydantic import BaseModel, ConfigDict
+
+from tenure.ontology.times import BEGINNING, FOREVER, Instant
+from tenure.ontology.vocabulary import CallStatus, DecisionStatus, ItemKind, SourceKind, Succession, Trust
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Stamp(TypedDict):
+    """The fields that one write gives to all of its records."""
+
+    space: str
+    audience: str
+    author: str
+    trust: Trust
+    known_from: Instant
+
+
+class Record(Shape):
+    id: str
+    space: str
+    audience: str
+    author: str
+    trust: Trust
+    known_from: Instant
+    known_to: Instant = FOREVER
+    valid_from: Instant = BEGINNING
+    valid_to: Instant = FOREVER
+
+
+class Revision(Record):
+    """One version of a source. `metadata` is JSON."""
+
+    source_id: str
+    kind: SourceKind
+    collection: str
+    key: str
+    version: int
+    digest: str
+    text: str = ""
+    title: str | None = None
+    url: str | None = None
+    metadata: str = "{}"
+    authors: tuple[str, ...] = ()
+    position: int | None = None
+    from_file: bool = False
+
+
+class Searchable(Record):
+    """A record that a context can show. `names` holds the normalised names that it mentions."""
+
+    kind: ClassVar[ItemKind]
+    names: tuple[str, ...] = ()
+
+
+class Passage(Searchable):
+    """A span of a revision. It repeats what a citation needs, so that a context reads one node."""
+
+    kind = ItemKind.PASSAGE
+    revision_id: str
+    source_id: str
+    source_kind: SourceKind
+    collection: str
+    key: str
+    text: str
+    start: int
+    end: int
+    thread: str
+    position: int
+    title: str | None = None
+    headings: tuple[str, ...] = ()
+    speaker: str | None = None
+    decision_id: str | None = None
+
+
+class Name(Record):
+    """A claim that an entity is called so. One of no known type, such as a title, has no entity."""
+
+    text: str
+    norm: str
+    entity_id: str | None = None
+    type: str | None = None
+    key: str | None = None
+    stated: bool = False
+
+
+class EntityName(Name):
+    entity_id: str
+    type: str
+
+
+class Entity(Shape):
+    """An entity as one caller sees it, from the names that it may read."""
+
+    id: str
+    type: str
+    name: str
+    key: str | None = None
+    aliases: tuple[str, ...] = ()
+
+
+class Fact(Searchable):
+    """`valid_to` is the stated end alone. `value` is JSON. `text` says the fact as a sentence."""
+
+    kind = ItemKind.FACT
+    subject_id: str
+    predicate: str
+    text: str
+    object_id: str | None = None
+    value: str | None = None
+    receipt_id: str | None = None
+
+
+class DecisionVersion(Searchable):
+    """`statuses[i]` holds from `status_times[i]`. `links` is JSON: the references in a decision record."""
+
+    kind = ItemKind.DECISION
+    decision_id: str
+    key: str
+    title: str
+    statuses: tuple[DecisionStatus, ...]
+    status_times: tuple[Instant, ...]
+    status_text: str | None = None
+    rationale: str = ""
+    label: str | None = None
+    alternatives: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
+    deciders: tuple[str, ...] = ()
+    about: tuple[str, ...] = ()
+    collection: str | None = None
+    source_id: str | None = None
+    receipt_id: str | None = None
+    links: str | None = None
+
+
+class Following(Shape):
+    """The decision `new` supersedes, amends or extends the decision `old`."""
+
+    new: str
+    old: str
+    relation: Succession
+    trust: Trust
+
+
+class Call(Record):
+    """A call that has not ended by its `deadline` was interrupted."""
+
+    tool: str
+    digest: str
+    deadline: Instant
+    reported: bool = False
+    receipt_id: str | None = None
+    status: CallStatus = CallStatus.RUNNING
+    ended_at: Instant = FOREVER
+    duration_ms: float | None = None
+    cost: float | None = None
+
+
+class Payload(Record):
+    """What was sent to a tool, or what came back, as JSON."""
+
+    call_id: str
+    role: Literal["arguments", "outcome"]
+    content: str
+
+
+class Outcome(Searchable):
+    """A call's ending in a few lines, for later contexts."""
+
+    kind = ItemKind.CALL
+    call_id: str
+    tool: str
+    status: CallStatus
+    text: str
+
+
+class Receipt(Shape):
+    """What a context showed, as ids and never as content.
+
+    `spans[i]` is empty, or lists the offsets of the excerpt of `shown[i]`. `drew_on` holds every audience
+    that the prompt depends on.
+    """
+
+    id: str
+    author: str
+    known_from: Instant
+    task: str | None = None
+    as_of: Instant
+    known_at: Instant
+    shown: tuple[str, ...] = ()
+    spans: tuple[str, ...] = ()
+    scores: tuple[float, ...] = ()
+    drew_on: tuple[str, ...] = ()
