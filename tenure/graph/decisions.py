@@ -1,0 +1,184 @@
+"""Decisions, their versions, and the links from one to another."""
+
+from collections.abc import Iterable, Sequence
+
+from tenure.graph import searchables
+from tenure.graph.paging import Position
+from tenure.graph.searchables import Indexed
+from tenure.graph.store import Reader, Transaction
+from tenure.graph.view import View
+from tenure.ontology.records import DecisionVersion, Following, Shape, Stamp
+from tenure.ontology.times import FOREVER, Instant
+from tenure.ontology.vocabulary import Succession, Trust
+
+
+class Neighbour(Shape):
+    """The decision at the other end of a link. `trust` and `audience` are the link's."""
+
+    version: DecisionVersion
+    relation: Succession
+    later: bool
+    trust: Trust
+    audience: str
+
+
+class Linked(Shape):
+    version: DecisionVersion
+    neighbours: tuple[Neighbour, ...]
+
+
+class Referrer(Shape):
+    key: str
+    decision_id: str
+    links: str
+    trust: Trust
+
+
+async def claim(tx: Transaction, decision_id: str) -> bool:
+    """Lock the decision. True if it has no version yet."""
+    [new] = await tx.column(
+        "MERGE (d:Decision {id: $id}) SET d.id = d.id RETURN NOT EXISTS { (d)<-[:OF]-() }", id=decision_id
+    )
+    return bool(new)
+
+
+async def create(tx: Transaction, versions: Sequence[Indexed[DecisionVersion]]) -> None:
+    await searchables.create(tx, versions)
+    await tx.column(
+        """
+        MATCH (v:Searchable) WHERE v.id IN $ids
+        MERGE (d:Decision {id: v.decision_id})
+        CREATE (v)-[:OF]->(d)
+        WITH v
+        UNWIND v.about AS entity_id
+        MATCH (e:Entity {id: entity_id})
+        CREATE (v)-[:ABOUT]->(e)
+        """,
+        ids=[version.record.id for version in versions],
+    )
+
+
+async def credit(tx: Transaction, deciders: Sequence[tuple[str, str]]) -> None:
+    """Link each version to an entity that decided it."""
+    await tx.column(
+        """
+        UNWIND $pairs AS pair
+        MATCH (v:Searchable {id: pair[0]}) MATCH (e:Entity {id: pair[1]})
+        CREATE (v)-[:DECIDED_BY]->(e)
+        """,
+        pairs=deciders,
+    )
+
+
+async def close(tx: Transaction, decision_ids: Sequence[str], at: Instant) -> dict[str, DecisionVersion]:
+    """End the current version of each decision, and return those versions."""
+    found = await tx.column(
+        """
+        MATCH (d:Decision)<-[:OF]-(v:DecisionVersion) WHERE d.id IN $ids AND v.known_to = $forever
+        SET v.known_to = $at, v.tags = v.audience + ' ' + v.kind
+        RETURN FIELDS(v)
+        """,
+        ids=decision_ids,
+        at=at,
+        forever=FOREVER,
+    )
+    return {fields["decision_id"]: DecisionVersion.model_validate(fields) for fields in found}
+
+
+async def linked(graph: Reader, view: View, decision_ids: Sequence[str]) -> dict[str, Linked]:
+    """Each decision as it is known, whenever it was taken, with the readable ones that it is linked to."""
+    [found] = await graph.column(
+        """
+        MATCH (d:Decision)<-[:OF]-(v:DecisionVersion) WHERE d.id IN $ids AND KNOWN(v)
+        RETURN collect({version: FIELDS(v), neighbours: COLLECT {
+            MATCH (d)-[link:FOLLOWS]-(:Decision)<-[:OF]-(other:DecisionVersion) WHERE KNOWN(link) AND KNOWN(other)
+            RETURN link{.relation, .trust, .audience, later: endNode(link) = d, version: FIELDS(other)}
+        }})
+        """,
+        view,
+        ids=decision_ids,
+    )
+    return {fields["version"]["decision_id"]: Linked.model_validate(fields) for fields in found}
+
+
+async def listed(graph: Reader, view: View, about: str | None, after: Position, limit: int) -> list[Position]:
+    """The start and id of each decision, oldest first."""
+    if about is None:
+        statement = """
+            MATCH (v:DecisionVersion) WHERE [v.valid_from, v.decision_id] > $after AND CURRENT(v)
+            RETURN [v.valid_from, v.decision_id] AS position ORDER BY position LIMIT $limit
+        """
+    else:
+        statement = """
+            MATCH (:Entity {id: $about})<-[:ABOUT]-(v) WHERE [v.valid_from, v.decision_id] > $after AND CURRENT(v)
+            RETURN [v.valid_from, v.decision_id] AS position ORDER BY position LIMIT $limit
+        """
+    return [(at, id) for at, id in await graph.column(statement, view, about=about, after=after, limit=limit)]
+
+
+async def about(graph: Reader, view: View, entity_ids: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs of an entity's id and a decision's."""
+    found = await graph.column(
+        "MATCH (e:Entity)<-[:ABOUT]-(v) WHERE e.id IN $ids AND CURRENT(v) RETURN [e.id, v.decision_id]",
+        view,
+        ids=entity_ids,
+    )
+    return [(entity_id, decision_id) for entity_id, decision_id in found]
+
+
+async def references(tx: Transaction, audience: str, collection: str) -> list[Referrer]:
+    """The current decision records of a collection."""
+    found = await tx.column(
+        """
+        MATCH (v:DecisionVersion {audience: $audience, collection: $collection}) WHERE v.known_to = $forever
+        RETURN v{.key, .decision_id, .links, .trust}
+        """,
+        audience=audience,
+        collection=collection,
+        forever=FOREVER,
+    )
+    return [Referrer.model_validate(fields) for fields in found]
+
+
+async def link(tx: Transaction, links: Iterable[Following], stamp: Stamp, stated_by: str) -> None:
+    """`stated_by` is the id of the decision version, or of the collection of records, that says so."""
+    await tx.column(
+        """
+        UNWIND $links AS link
+        MATCH (new:Decision {id: link.new}) MATCH (old:Decision {id: link.old})
+        CREATE (new)-[f:FOLLOWS]->(old)
+        SET f = $stamp, f.relation = link.relation, f.trust = link.trust,
+            f.stated_by = $stated_by, f.known_to = $forever
+        """,
+        links=[link.model_dump() for link in links],
+        stamp=stamp,
+        stated_by=stated_by,
+        forever=FOREVER,
+    )
+
+
+async def stated_links(tx: Transaction, stated_by: str) -> set[Following]:
+    found = await tx.column(
+        """
+        MATCH (new:Decision)-[f:FOLLOWS {stated_by: $stated_by, known_to: $forever}]->(old:Decision)
+        RETURN {new: new.id, old: old.id, relation: f.relation, trust: f.trust}
+        """,
+        stated_by=stated_by,
+        forever=FOREVER,
+    )
+    return {Following.model_validate(fields) for fields in found}
+
+
+async def unlink(tx: Transaction, links: Iterable[Following], stated_by: str, at: Instant) -> None:
+    await tx.column(
+        """
+        UNWIND $links AS link
+        MATCH (:Decision {id: link.new})-[f:FOLLOWS]->(:Decision {id: link.old})
+        WHERE f.relation = link.relation AND f.stated_by = $stated_by AND f.known_to = $forever
+        SET f.known_to = $at
+        """,
+        links=[link.model_dump() for link in links],
+        stated_by=stated_by,
+        at=at,
+        forever=FOREVER,
+    )

@@ -1,0 +1,116 @@
+"""Brings a store to this release's format. A released migration is never edited: add the next one."""
+
+import re
+import secrets
+
+from tenure.errors import SetupError
+from tenure.graph.store import Store, Transaction
+from tenure.ontology.records import Shape
+
+OLDEST_NEO4J = (2026, 6)
+
+# Neo4j commits each change of schema alone, so a migration can be cut short: every statement must be
+# safe to run again.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        "CREATE CONSTRAINT agent_id IF NOT EXISTS FOR (n:Agent) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT audience_id IF NOT EXISTS FOR (n:Audience) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT collection_id IF NOT EXISTS FOR (n:Collection) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT decision_id IF NOT EXISTS FOR (n:Decision) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT entity_id IF NOT EXISTS FOR (n:Entity) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT name_id IF NOT EXISTS FOR (n:Name) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT payload_id IF NOT EXISTS FOR (n:Payload) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT receipt_id IF NOT EXISTS FOR (n:Receipt) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT request_id IF NOT EXISTS FOR (n:Request) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT revision_id IF NOT EXISTS FOR (n:Revision) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT searchable_id IF NOT EXISTS FOR (n:Searchable) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT source_id IF NOT EXISTS FOR (n:Source) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT token_id IF NOT EXISTS FOR (n:Token) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT tool_call_id IF NOT EXISTS FOR (n:ToolCall) REQUIRE n.id IS UNIQUE",
+        "CREATE INDEX audience_space IF NOT EXISTS FOR (n:Audience) ON n.space",
+        "CREATE INDEX decision_collection IF NOT EXISTS FOR (n:DecisionVersion) ON (n.audience, n.collection)",
+        "CREATE INDEX fact_subject IF NOT EXISTS FOR (n:Fact) ON (n.subject_id, n.predicate)",
+        "CREATE INDEX follows_source IF NOT EXISTS FOR ()-[f:FOLLOWS]-() ON f.stated_by",
+        "CREATE INDEX name_head IF NOT EXISTS FOR (n:Name) ON (n.audience, n.head)",
+        "CREATE INDEX name_norm IF NOT EXISTS FOR (n:Name) ON n.norm",
+        "CREATE INDEX passage_place IF NOT EXISTS FOR (n:Passage) ON (n.thread, n.position)",
+        "CREATE INDEX request_age IF NOT EXISTS FOR (n:Request) ON n.at",
+        "CREATE INDEX revision_age IF NOT EXISTS FOR (n:Revision) ON n.known_from",
+        "CREATE INDEX revision_collection IF NOT EXISTS FOR (n:Revision) ON (n.audience, n.collection)",
+        "CREATE INDEX tool_call_age IF NOT EXISTS FOR (n:ToolCall) ON n.known_from",
+        """CREATE FULLTEXT INDEX searchable_text IF NOT EXISTS FOR (n:Searchable) ON EACH [n.body, n.tags]
+           OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}}""",
+        """CREATE VECTOR INDEX searchable_vector IF NOT EXISTS FOR (n:Searchable) ON n.vector
+           WITH [n.audience, n.kind, n.valid_from, n.valid_to, n.known_from, n.known_to]
+           OPTIONS {indexConfig: {`vector.dimensions`: $dimensions, `vector.similarity_function`: 'cosine',
+                                  `vector.quantization.type`: 'binary'}}""",
+    ),
+)
+FORMAT = len(MIGRATIONS)
+
+
+class StoreInfo(Shape):
+    format: int
+    salt: str
+    embedder: str
+    fingerprint: str
+    dimensions: int
+
+
+async def check_server(store: Store) -> str:
+    """Return Neo4j's version, or refuse one that cannot filter inside its vector index."""
+    [version] = await store.column(
+        "ANY VERSION CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions[0]"
+    )
+    # Aura is always current, whatever number it reports.
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_NEO4J and "aura" not in version:
+        raise SetupError(
+            f"Neo4j {version} is too old: Tenure needs 2026.06 or later. Upgrade it, or unset TENURE_NEO4J_URI."
+        )
+    return str(version)
+
+
+async def read_info(store: Store) -> StoreInfo | None:
+    """None for an empty database. A store that a newer release wrote is refused."""
+    found = await store.column("MATCH (s:Store {id: 'tenure'}) RETURN properties(s)")
+    if found and found[0]["format"] > FORMAT:
+        raise SetupError(
+            f"This store has format {found[0]['format']}, from a newer release of Tenure; this release reads "
+            f"formats up to {FORMAT}. Upgrade Tenure. The store was not changed."
+        )
+    return StoreInfo.model_validate(found[0]) if found else None
+
+
+async def migrate(store: Store, *, embedder: str, fingerprint: str, dimensions: int) -> StoreInfo:
+    """Open the store. The embedder is recorded only in a new one."""
+    await check_server(store)
+    info = await read_info(store)
+    if info and info.format == FORMAT:
+        return info
+    await store.transact(
+        lambda tx: tx.column("CREATE CONSTRAINT store_id IF NOT EXISTS FOR (n:Store) REQUIRE n.id IS UNIQUE")
+    )
+    new = StoreInfo(
+        format=0,
+        salt=secrets.token_hex(32),
+        embedder=embedder,
+        fingerprint=fingerprint,
+        dimensions=dimensions,
+    )
+    await store.column("MERGE (s:Store {id: 'tenure'}) ON CREATE SET s += $new", new=new.model_dump())
+
+    async def under_lock(lock: Transaction) -> StoreInfo:
+        # The lock is this open transaction's, so it ends with the process that holds it.
+        [found] = await lock.column("MATCH (s:Store {id: 'tenure'}) SET s.id = s.id RETURN properties(s)")
+        info = StoreInfo.model_validate(found)
+        for statements in MIGRATIONS[info.format :]:
+            for statement in statements:
+                await store.column(statement, dimensions=info.dimensions)
+        await store.column("CALL db.awaitIndexes(3600)")
+        [found] = await lock.column(
+            "MATCH (s:Store {id: 'tenure'}) SET s.format = $format RETURN properties(s)",
+            format=max(FORMAT, info.format),
+        )
+        return StoreInfo.model_validate(found)
+
+    return await store.transact(under_lock)

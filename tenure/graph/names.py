@@ -1,0 +1,95 @@
+"""Entities, and the claims that name them."""
+
+from collections.abc import Iterable, Sequence
+
+from tenure.graph.paging import Slice
+from tenure.graph.store import Reader, Transaction
+from tenure.graph.view import View
+from tenure.ontology.records import EntityName, Name
+
+
+async def claim(tx: Transaction, names: Iterable[Name]) -> None:
+    """Create the names and entities that are new, and lock them all: entities first, each in order of id."""
+    by_id = {name.id: name for name in reversed(list(names))}
+    if not by_id:
+        return
+    await tx.column(
+        """
+        CALL () {
+            UNWIND $entities AS entity
+            MERGE (e:Entity {id: entity[0]}) ON CREATE SET e.type = entity[1]
+            SET e.type = e.type
+        }
+        UNWIND $names AS new
+        MERGE (n:Name {id: new.id}) ON CREATE SET n = new
+        SET n.text = n.text
+        WITH n, new WHERE new.entity_id IS NOT NULL AND NOT EXISTS { (n)-[:NAMES]->() }
+        MATCH (e:Entity {id: new.entity_id})
+        CREATE (n)-[:NAMES]->(e)
+        """,
+        entities=sorted({(name.entity_id, name.type) for name in by_id.values() if name.entity_id}),
+        names=[
+            name.model_dump() | {"head": name.norm.split(" ")[0] if name.stated else None}
+            for _, name in sorted(by_id.items())
+        ],
+    )
+
+
+async def of_entities(graph: Reader, view: View, entity_ids: Sequence[str]) -> list[EntityName]:
+    found = await graph.column(
+        "MATCH (e:Entity)<-[:NAMES]-(n:Name) WHERE e.id IN $ids AND KNOWN(n) RETURN properties(n)",
+        view,
+        ids=entity_ids,
+    )
+    return [EntityName.model_validate(name) for name in found]
+
+
+async def spelled(graph: Reader, view: View, norms: Sequence[str]) -> list[EntityName]:
+    """The names of entities that have one of these normalised forms."""
+    found = await graph.column(
+        """
+        MATCH (n:Name) WHERE n.norm IN $norms AND n.entity_id IS NOT NULL AND KNOWN(n)
+        RETURN properties(n)
+        """,
+        view,
+        norms=norms,
+    )
+    return [EntityName.model_validate(name) for name in found]
+
+
+async def stated_starting_with(graph: Reader, audience: str, words: Sequence[str]) -> list[EntityName]:
+    """The stated names in one audience whose first word is among these."""
+    found = await graph.column(
+        "MATCH (n:Name) WHERE n.audience = $audience AND n.head IN $words RETURN properties(n)",
+        audience=audience,
+        words=words,
+    )
+    return [EntityName.model_validate(name) for name in found]
+
+
+async def entity_ids(graph: Reader, view: View, types: Sequence[str], wanted: Slice) -> list[str]:
+    return await graph.column(
+        """
+        MATCH (e:Entity) WHERE e.id > $after AND e.type IN $types AND EXISTS { (e)<-[:NAMES]-(n) WHERE KNOWN(n) }
+        RETURN e.id ORDER BY e.id LIMIT $limit
+        """,
+        view,
+        types=types,
+        after=wanted.after[1],
+        limit=wanted.first + 1,
+    )
+
+
+async def mentioned_by(graph: Reader, view: View, ids: Sequence[str]) -> dict[str, list[str]]:
+    """The ids of the entities that each record mentions."""
+    found = await graph.column(
+        """
+        MATCH (s:Searchable)-[:MENTIONS]->(n:Name)
+        WHERE s.id IN $ids AND READABLE(s) AND n.entity_id IS NOT NULL
+        WITH s, collect(DISTINCT n.entity_id) AS entities
+        RETURN [s.id, entities]
+        """,
+        view,
+        ids=ids,
+    )
+    return dict(found)

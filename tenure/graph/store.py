@@ -1,0 +1,92 @@
+"""The connection to Neo4j, and the one place where its errors become ours."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
+
+from neo4j import AsyncGraphDatabase, AsyncManagedTransaction, exceptions
+
+from tenure.errors import SetupError, Unavailable
+from tenure.graph.view import View, expand
+from tenure.runtime.neo4j_server import Endpoint
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Reader(Protocol):
+    async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
+        """Run a statement and return its first column. A view fills the parameters of its macros."""
+
+
+class Transaction:
+    def __init__(self, transaction: AsyncManagedTransaction) -> None:
+        self._transaction = transaction
+
+    async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
+        result = await self._transaction.run(expand(statement), _with_view(view, parameters))
+        return await result.value()
+
+
+class Store:
+    """Every statement goes to a cluster's writer, so that a read sees what another server wrote."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._database = endpoint.database
+        with _translated():
+            self._driver = AsyncGraphDatabase.driver(
+                endpoint.uri,
+                auth=(endpoint.user, endpoint.password),
+                telemetry_disabled=True,
+                notifications_min_severity="OFF",
+                connection_timeout=10,
+                max_transaction_retry_time=15,
+                initial_retry_delay=0.05,
+            )
+
+    async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
+        """One statement in a transaction of its own: one round trip."""
+        with _translated():
+            async with self._driver.session(database=self._database, fetch_size=-1) as session:
+                result = await session.run(expand(statement), _with_view(view, parameters))
+                return await result.value()
+
+    async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
+        """Commit all of `work` or none of it. After a deadlock, `work` runs again."""
+        with _translated():
+            async with self._driver.session(database=self._database, fetch_size=-1) as session:
+                return await session.execute_write(lambda transaction: work(Transaction(transaction)))
+
+    async def close(self) -> None:
+        await self._driver.close()
+
+
+def _with_view(view: View | None, parameters: dict[str, Any]) -> dict[str, Any]:
+    if view is None:
+        return parameters
+    return {"audiences": view.audiences, "as_of": view.as_of, "known_at": view.known_at, **parameters}
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except exceptions.AuthError as error:
+        raise SetupError(
+            "Neo4j refused the user name or password. Check TENURE_NEO4J_USER and TENURE_NEO4J_PASSWORD."
+        ) from error
+    except exceptions.ConfigurationError as error:
+        raise SetupError(f"TENURE_NEO4J_URI is not a Neo4j address, such as bolt://host:7687: {error}") from error
+    except (
+        exceptions.ServiceUnavailable,
+        exceptions.SessionExpired,
+        exceptions.TransientError,
+        exceptions.ConnectionPoolError,
+    ) as error:
+        log.warning("Neo4j is unavailable: %s", type(error).__name__)
+        raise Unavailable("The database did not answer. Try again shortly.") from error
+    except exceptions.ClientError as error:
+        if error.code == "Neo.ClientError.Database.DatabaseNotFound":
+            raise SetupError("Neo4j has no database of that name. Check TENURE_NEO4J_DATABASE.") from error
+        raise

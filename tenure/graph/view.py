@@ -1,0 +1,37 @@
+"""What a read may see, and the macros by which every statement says so in the same words."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from tenure.ontology.times import Instant
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """`audiences` is None for a caller who may read everything."""
+
+    audiences: tuple[str, ...] | None
+    as_of: Instant
+    known_at: Instant
+
+
+_READABLE = r"($audiences IS NULL OR \1.audience IN $audiences)"
+_KNOWN = _READABLE + r" AND \1.known_from <= $known_at AND \1.known_to > $known_at"
+_CURRENT = _KNOWN + r" AND \1.valid_from <= $as_of AND \1.valid_to > $as_of"
+_MACROS = {
+    "READABLE": f"({_READABLE})",
+    "KNOWN": f"({_KNOWN})",
+    "CURRENT": f"({_CURRENT})",
+    # A searchable record's properties, less those that only the indexes read.
+    "FIELDS": r"\1{.*, vector: null, body: null, tags: null}",
+}
+
+
+@cache
+def expand(statement: str) -> str:
+    """`READABLE(n)` tests the scope, `KNOWN(n)` also `known_at`, and `CURRENT(n)` also `as_of`."""
+    for name, replacement in _MACROS.items():
+        statement = re.sub(rf"\b{name}\((\w+)\)", replacement, statement)
+    # A user's own server may default to Cypher 5. The few statements that must run on any version say so.
+    return statement.removeprefix("ANY VERSION") if statement.startswith("ANY ") else f"CYPHER 25 {statement}"
