@@ -108,9 +108,7 @@ class _Splitter:
                 for first, last in spans:
                     yield from self._pieces(start + first, start + last, finer)
                 return
-        raise InvalidInput(
-            f"A passage limit of {self._limit} does not hold the character {text!r}: raise it."
-        )
+        raise InvalidInput(f"A passage limit of {self._limit} does not hold the character {text!r}: raise it.")
 
     def _pack(self, pieces: list[_Piece]) -> list[list[_Piece]]:
         """Fill each passage in turn, then even out any small one with its neighbour."""

@@ -64,9 +64,7 @@ class ToolSpec:
         validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
         if error := exceptions.best_match(validator.iter_errors(arguments)):
             where = ".".join(map(str, error.absolute_path))
-            subject = (
-                f"Argument {where!r} of {self.name} is" if where else f"The arguments of {self.name} are"
-            )
+            subject = f"Argument {where!r} of {self.name} is" if where else f"The arguments of {self.name} are"
             # The message starts with the value, which may be huge, and ends with the rule that it broke.
             message = error.message if len(error.message) <= 200 else f"…{error.message[-200:]}"
             raise InvalidInput(f"{subject} invalid: {message}.")
@@ -80,9 +78,7 @@ class Driver:
     folder, so paths in `command` must be absolute.
     """
 
-    def __init__(
-        self, name: str, command: Sequence[str], *, timeout: float = 30, output_cap: int = 1_000_000
-    ) -> None:
+    def __init__(self, name: str, command: Sequence[str], *, timeout: float = 30, output_cap: int = 1_000_000) -> None:
         self.name = name
         self.command = tuple(command)
         self.timeout = timeout
@@ -174,16 +170,12 @@ class Driver:
         texts = [block.text for block in answer.content if block.type == "text"]
         if answer.is_error:
             message = "\n".join(texts).removeprefix(f"Error executing tool {name}: ")
-            return Outcome(
-                CallStatus.FAILED, error=self._cut(message) or "The tool failed and gave no reason."
-            )
+            return Outcome(CallStatus.FAILED, error=self._cut(message) or "The tool failed and gave no reason.")
         result: Any = answer.structured_content
         if isinstance(result, dict) and result.keys() == {"result"}:
             result = result["result"]  # MCPServer's wrapper around a value that is not an object.
         elif result is None and len(texts) < len(answer.content):
-            result = [
-                block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in answer.content
-            ]
+            result = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in answer.content]
         elif result is None and texts:
             result = "\n".join(texts)
         text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
@@ -266,9 +258,7 @@ class _Child:
             tasks.start_soon(relay)
             tasks.start_soon(limit_start)
             with answers:
-                async with Client(
-                    nullcontext((answers, requests)), validate_tool_results=False
-                ) as self.client:
+                async with Client(nullcontext((answers, requests)), validate_tool_results=False) as self.client:
                     await self._list_tools()
                     self.settled.set()
                     await anyio.sleep_forever()

@@ -103,9 +103,7 @@ def _title(key: str, document: Document) -> str:
 
 def _implied_status(stated: dict[Role, str]) -> DecisionStatus:
     outcome = words((stated.get(Role.DECISION) or stated[Role.OUTCOME])[:200])
-    is_open = re.match(
-        r"(?:chosen option )?(?:tb[dc]|todo|pending|undecided|to be decided|not yet)\b", outcome
-    )
+    is_open = re.match(r"(?:chosen option )?(?:tb[dc]|todo|pending|undecided|to be decided|not yet)\b", outcome)
     return DecisionStatus.PROPOSED if is_open else DecisionStatus.ACCEPTED
 
 

@@ -17,14 +17,10 @@ _PREAMBLE = re.compile(
     r"(?:\s*+(?:#{1,6} .*|!\[.*|(?s:<!--.*?-->)|"
     r"\.\. .*(?:\s*\n[ \t]+.*)*+|.+\n[-=~^']{3,}[ \t]*(?![^\r\n])))*+\s*"
 )
-_ADMONITION = re.compile(
-    r"^\.\. (?:rejected|withdrawn|note|important|attention|warning)::((?:\s*\n[ \t].*|.+)+)", re.M
-)
+_ADMONITION = re.compile(r"^\.\. (?:rejected|withdrawn|note|important|attention|warning)::((?:\s*\n[ \t].*|.+)+)", re.M)
 _ITEM = re.compile(r"^( {0,3})(?:[-*+]|\d{1,2}[.)]) +(.+(?:\n +(?![-*+] |\d+[.)] )\S.*)*)", re.MULTILINE)
 _OPTION_NUMBER = re.compile(r"(?:(?:option|alternative|alt\.?) #?(?:\d+|[a-z])\b|\d+[.)])[-–—.:) ]*", re.I)
-_CHOSEN = re.compile(
-    r"chosen (?:option|alternative|solution)(?: is)?\W+?(.+?)(?:,? because|\n\s*\n|\Z)", re.I | re.S
-)
+_CHOSEN = re.compile(r"chosen (?:option|alternative|solution)(?: is)?\W+?(.+?)(?:,? because|\n\s*\n|\Z)", re.I | re.S)
 _MARKED_CHOSEN = re.compile(r"[(\[](?:chosen|selected|accepted|preferred|recommended)\b", re.IGNORECASE)
 _NO_OPTION = re.compile(r"|pros|cons|n a|none|tbd|summary|conclusion|comparison(?: \w+)?")
 
@@ -50,11 +46,7 @@ def list_alternatives(prose: str, parts: list[Part]) -> tuple[str, ...]:
     listed = listed or [title for part in parts if part.role is Role.COMPARISON for title in part.children]
     titles = {written: _title(written) for written in listed if not _MARKED_CHOSEN.search(written)}
     chosen = _chosen(prose, titles)
-    kept = (
-        title
-        for written, title in titles.items()
-        if written != chosen and not _NO_OPTION.fullmatch(words(title))
-    )
+    kept = (title for written, title in titles.items() if written != chosen and not _NO_OPTION.fullmatch(words(title)))
     return tuple(dict.fromkeys(kept))
 
 

@@ -41,9 +41,7 @@ def identify(key: str, document: Document) -> Identity:
     for name, value in document.fields.items():
         if value.isdecimal() and len(value) <= 6 and re.fullmatch(SERIES, name.upper()):
             return Identity(name, int(value), in_header=True)
-    stated = [
-        plain(document.fields.get(name, "")) for name in ("id", "adr", "adr id", "number", "adr number")
-    ]
+    stated = [plain(document.fields.get(name, "")) for name in ("id", "adr", "adr id", "number", "adr number")]
     found = [numbered(text)[0] for text in (*stated, document.title or "", document.headline or "")]
     found.insert(0, numbered(stem_of(key), certain=True)[0])
     found = [identity for identity in found if identity.number is not None]

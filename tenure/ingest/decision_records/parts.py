@@ -78,9 +78,7 @@ def read_parts(document: Document, prose: str) -> list[Part]:
         below = [child for child in marks[index + 1 : stop] if child.level != _LABEL_LEVEL]
         top = min((child.level for child in below), default=0)
         children = tuple(child.title for child in below if child.level == top)
-        part = Part(
-            mark.title, _role(mark.title), mark.end, marks[index + 1].start, marks[stop].start, children
-        )
+        part = Part(mark.title, _role(mark.title), mark.end, marks[index + 1].start, marks[stop].start, children)
         parts.append((mark.level, part))
     return [part for _, part in sorted(parts, key=lambda ranked: ranked[0])]
 

@@ -20,9 +20,7 @@ def read_file(key: str, data: bytes) -> Document:
     """Read a file by its suffix, in any letter case. Line ends become `\\n`."""
     reader = _READERS.get(PurePosixPath(key).suffix.lower())
     if reader is None:
-        raise InvalidInput(
-            f"{key} is not a supported kind of file. Use one of {', '.join(sorted(SUFFIXES))}."
-        )
+        raise InvalidInput(f"{key} is not a supported kind of file. Use one of {', '.join(sorted(SUFFIXES))}.")
     return reader(decode(key, data).replace("\r\n", "\n").replace("\r", "\n"), None)
 
 

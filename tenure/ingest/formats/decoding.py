@@ -36,9 +36,7 @@ _CODE_PAGES = [
 def decode(key: str, data: bytes) -> str:
     for signature, kind in _SIGNATURES.items():
         if data.startswith(signature):
-            raise InvalidInput(
-                f"{key} is binary ({kind}), not text. Give it its real suffix, or leave it out."
-            )
+            raise InvalidInput(f"{key} is binary ({kind}), not text. Give it its real suffix, or leave it out.")
     encoding = _wide_encoding(data)
     try:
         text = data.decode(encoding) if encoding else _decode_narrow(data.removeprefix(codecs.BOM_UTF8))
@@ -51,9 +49,7 @@ def decode(key: str, data: bytes) -> str:
     body = text.rstrip("\x00\x1a") or text
     if "\x00" in body:
         line = body.count("\n", 0, body.index("\x00")) + 1
-        raise InvalidInput(
-            f"{key} is binary: line {line} holds a NUL byte. Remove it, or leave the file out."
-        )
+        raise InvalidInput(f"{key} is binary: line {line} holds a NUL byte. Remove it, or leave the file out.")
     if len(_CONTROL.findall(body)) > 2 + len(body) // 50:
         raise InvalidInput(f"{key} is binary: it is full of control bytes. Save it as text, or leave it out.")
     return body.lstrip("\ufeff")
@@ -93,7 +89,5 @@ def _looks_western(text: str) -> bool:
         return False
     letters = [letter.lower() for letter in _NON_ASCII.findall(text) if letter not in _WESTERN_SIGNS]
     if len(letters) < _FEW_LETTERS:
-        return all("ß" <= letter <= "ÿ" or letter in "œš²³" for letter in letters) and not re.search(
-            r"[²³][a-z]", text
-        )
+        return all("ß" <= letter <= "ÿ" or letter in "œš²³" for letter in letters) and not re.search(r"[²³][a-z]", text)
     return any(sum(map(alphabet.count, letters)) >= 0.9 * len(letters) for alphabet in _WESTERN_ALPHABETS)

@@ -22,9 +22,7 @@ def read_fields(head: str) -> dict[str, str]:
     """Where a name is repeated, its values are joined, one to a line."""
     found: dict[str, list[str]] = {}
     lines = head.expandtabs(4).replace("\xa0", " ").splitlines()
-    rows = [
-        _cells(line) for line in lines if line.lstrip().startswith("|") and not _TABLE_RULE.fullmatch(line)
-    ]
+    rows = [_cells(line) for line in lines if line.lstrip().startswith("|") and not _TABLE_RULE.fullmatch(line)]
     for label, value in (*_labelled(lines), *_tabled(rows)):
         if name := words(label.replace("(s)", "s")):
             found.setdefault(name, []).append(value.strip())
@@ -32,9 +30,7 @@ def read_fields(head: str) -> dict[str, str]:
 
 
 def as_fields(metadata: dict[str, Json]) -> dict[str, str]:
-    return {
-        words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)): _text(value) for name, value in metadata.items()
-    }
+    return {words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)): _text(value) for name, value in metadata.items()}
 
 
 def _text(value: Json) -> str:

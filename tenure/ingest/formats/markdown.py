@@ -35,9 +35,7 @@ def read_markdown(text: str, title: str | None) -> Document:
             token.type == "html_block" and token.content.lstrip().startswith("<!--")
         ):
             literals.append(span)
-    return assemble(
-        text, title, Layout(headings, literals, metadata or {}, mark if metadata is None else start)
-    )
+    return assemble(text, title, Layout(headings, literals, metadata or {}, mark if metadata is None else start))
 
 
 @cache

@@ -1,0 +1,104 @@
+"""The slow part of ingest, done before any lock is taken: parsing, splitting, vectors and mentions."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from tenure.errors import InvalidInput
+from tenure.graph.searchables import Indexed
+from tenure.ingest.decision_records import Record, read_record
+from tenure.ingest.document import Document, Section
+from tenure.ingest.drafts import Draft
+from tenure.ingest.extraction import find_mentions
+from tenure.ingest.splitting import split
+from tenure.memory import Memory
+from tenure.memory.decisions import searchable_text
+from tenure.memory.writing import Write
+from tenure.models.embedder import Vectors
+from tenure.ontology.records import Name, Searchable
+from tenure.ontology.times import BEGINNING, Instant, from_datetime
+from tenure.ontology.vocabulary import SourceKind
+
+S = TypeVar("S", bound=Searchable)
+log = logging.getLogger(__name__)
+
+# In word pieces. The rest of what the embedder reads is for the title and the headings.
+PASSAGE_SIZE = 200
+_MAX_HEADER = 200
+
+
+@dataclass(slots=True)
+class Piece:
+    """A text to index. `findable` is the text behind its title, headings or speaker."""
+
+    text: str
+    findable: str
+    vector: Vectors | None = None
+    names: list[Name] = field(default_factory=list)
+
+    def indexed(self, record: S) -> Indexed[S]:
+        vector = None if self.vector is None else self.vector.tolist()
+        return Indexed(record, self.findable, vector, [name.id for name in self.names])
+
+
+@dataclass(frozen=True, slots=True)
+class Analysed:
+    draft: Draft
+    document: Document
+    passages: list[tuple[Section, Piece]]
+    decision: tuple[Record, Piece] | None
+
+    @property
+    def at(self) -> Instant:
+        if self.draft.at is not None:
+            return self.draft.at
+        # A proposal was there to be read before it was resolved.
+        moments = (self.document.at, self.decision[0].at if self.decision else None)
+        return min((from_datetime(moment) for moment in moments if moment), default=BEGINNING)
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for _, piece in (*self.passages, *([self.decision] if self.decision else []))]
+
+
+async def analyse(memory: Memory, write: Write, drafts: Sequence[Draft]) -> tuple[list[Analysed], dict[str, str]]:
+    """Also returns, by key, why each of the others could not be read."""
+    analysed, failed = await asyncio.to_thread(_read_all, memory, drafts)
+    owned = [(one, piece) for one in analysed for piece in one.pieces]
+    vectors = await memory.models.embed([piece.findable for _, piece in owned])
+    mentions = await find_mentions(
+        memory, write, [(piece.text, one.document.title, one.draft.speaker) for one, piece in owned]
+    )
+    for (_, piece), vector, names in zip(owned, vectors, mentions, strict=True):
+        piece.vector, piece.names = vector, names
+    return analysed, failed
+
+
+def _read_all(memory: Memory, drafts: Sequence[Draft]) -> tuple[list[Analysed], dict[str, str]]:
+    analysed, failed = [], {}
+    for draft in drafts:
+        try:
+            analysed.append(_read(memory, draft))
+        except InvalidInput as error:
+            failed[draft.key] = str(error)
+        except Exception as error:
+            # A reader's fault on one strange file must not cost the rest of the folder.
+            log.exception("A reader failed on the source with the digest %s", draft.digest)
+            failed[draft.key] = f"It could not be read ({type(error).__name__}). The server's log has the cause."
+    return analysed, failed
+
+
+def _read(memory: Memory, draft: Draft) -> Analysed:
+    document = draft.read()
+    passages = []
+    for section in split(document, memory.models.embedder.size, PASSAGE_SIZE):
+        text = document.text[section.start : section.end]
+        header = draft.speaker or " > ".join(filter(None, (document.title, *section.headings)))[:_MAX_HEADER]
+        passages.append((section, Piece(text, f"{header}: {text}" if header else text)))
+    record = read_record(draft.key, document) if draft.kind is SourceKind.DOCUMENT else None
+    if record is None:
+        return Analysed(draft, document, passages, None)
+    text = searchable_text(record.title, record.summary, record.alternatives)
+    return Analysed(draft, document, passages, (record, Piece(text, f"{record.label or ''} {text}".strip())))

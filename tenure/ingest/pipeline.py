@@ -1,0 +1,211 @@
+"""Stores a batch of drafts in one transaction, and retires sources."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypedDict
+
+from pydantic import JsonValue
+
+from tenure.errors import Conflict, Forbidden, InvalidInput
+from tenure.graph import names, sources
+from tenure.graph.searchables import Indexed
+from tenure.graph.sources import Collection, Head
+from tenure.graph.store import Transaction
+from tenure.ingest import recorded_decisions
+from tenure.ingest.analysis import Analysed, analyse
+from tenure.ingest.drafts import Draft, check_key, from_text
+from tenure.memory import Memory
+from tenure.memory.writing import Write, commit
+from tenure.ontology.records import Passage, Revision, Stamp
+from tenure.ontology.times import BEGINNING, Instant
+from tenure.ontology.vocabulary import SourceKind, Trust
+
+MAX_BATCH = 1000
+NOTES, DOCUMENTS = "notes", "documents"
+_PROTECTED = "A trusted source has this key, and an untrusted writer cannot change it. Use another key."
+
+
+class Report(TypedDict):
+    """`failed` maps a key to the reason."""
+
+    added: int
+    updated: int
+    unchanged: int
+    retired: int
+    failed: dict[str, str]
+
+
+def collection_named(memory: Memory, write: Write, name: str, origin: str | None = None) -> Collection:
+    space = write.audience.space
+    id = memory.ids.of("col", space, check_key(name, "A collection's name"))
+    return Collection(id=id, space=space, audience=write.audience.id, name=name, origin=origin)
+
+
+def source_id(memory: Memory, collection: Collection, key: str) -> str:
+    return memory.ids.of("src", collection.id, key)
+
+
+def is_unchanged(write: Write, head: Head | None, digest: str) -> bool:
+    """A change of trust is a change, though only a trusted writer can make one."""
+    if head is None or head.retired or head.digest != digest:
+        return False
+    return head.trust is write.trust or not write.agent.trusted
+
+
+def _is_protected(write: Write, head: Head | None) -> bool:
+    return head is not None and not head.retired and head.trust is Trust.TRUSTED and not write.agent.trusted
+
+
+async def store(memory: Memory, write: Write, collection: Collection, drafts: Sequence[Draft]) -> Report:
+    drafts = _distinct(drafts)
+    ids = {draft.key: source_id(memory, collection, draft.key) for draft in drafts}
+    seen = await sources.heads(memory.store, write.view, list(ids.values()))
+    changed = [draft for draft in drafts if not is_unchanged(write, seen.get(ids[draft.key]), draft.digest)]
+    analysed, unreadable = await analyse(memory, write, changed)
+
+    async def work(tx: Transaction) -> Report:
+        locked = await sources.lock_collection(tx, collection)
+        if collection.origin and locked.origin and locked.origin != collection.origin:
+            raise Conflict(f"Another folder has just taken the name {collection.name!r}. Run the ingest again.")
+        heads = await sources.heads(tx, write.view, [ids[one.draft.key] for one in analysed])
+        report = Report(added=0, updated=0, unchanged=len(drafts) - len(changed), retired=0, failed={**unreadable})
+        accepted = []
+        for one in analysed:
+            head = heads.get(ids[one.draft.key])
+            if is_unchanged(write, head, one.draft.digest):
+                report["unchanged"] += 1
+            elif _is_protected(write, head):
+                report["failed"][one.draft.key] = _PROTECTED
+            else:
+                report["updated" if head and not head.retired else "added"] += 1
+                accepted.append((one, head))
+        if accepted:
+            await _revise(memory, tx, write, locked, accepted)
+        return report
+
+    return await commit(memory, write, work)
+
+
+async def remember(
+    memory: Memory, write: Write, text: str, key: str | None, at: Instant | None, metadata: JsonValue
+) -> str:
+    """Store a note and return its source's id."""
+    key = memory.ids.digest(text, at, metadata or {})[:12] if key is None else key
+    draft = from_text(memory.ids, SourceKind.NOTE, key, text, at=at, metadata=metadata)
+    notes = collection_named(memory, write, NOTES)
+    for reason in (await store(memory, write, notes, [draft]))["failed"].values():
+        raise Forbidden(reason) if reason == _PROTECTED else InvalidInput(reason)
+    return source_id(memory, notes, key)
+
+
+def _distinct(drafts: Sequence[Draft]) -> list[Draft]:
+    if len(drafts) > MAX_BATCH:
+        raise InvalidInput(f"A request takes up to {MAX_BATCH} sources, not {len(drafts)}. Send them in batches.")
+    distinct = list({(draft.key, draft.digest): draft for draft in drafts}.values())
+    for key, count in Counter(draft.key for draft in distinct).items():
+        if count > 1:
+            raise InvalidInput(f"The key {key!r:.80} is given {count} times with different content.")
+    return distinct
+
+
+async def _revise(
+    memory: Memory,
+    tx: Transaction,
+    write: Write,
+    collection: Collection,
+    accepted: list[tuple[Analysed, Head | None]],
+) -> None:
+    await names.claim(tx, (name for one, _ in accepted for piece in one.pieces for name in piece.names))
+    stamp, length = write.stamp(), collection.length
+    revised = []
+    for one, head in accepted:
+        position = head.position if head else None
+        if position is None and one.draft.kind is SourceKind.MESSAGE:
+            position, length = length, length + len(one.passages)
+        revised.append((_revision(memory, stamp, collection, one, head, position), one))
+    if length != collection.length:
+        await sources.set_length(tx, collection.id, length)
+    replaced = [(head.source_id, one.at) for one, head in accepted if head and not head.retired]
+    if replaced:
+        await sources.close(tx, replaced, stamp["known_from"])
+    passages = [passage for revision, one in revised for passage in _passages(memory, stamp, collection, revision, one)]
+    await sources.create(tx, [revision for revision, _ in revised], passages)
+    await recorded_decisions.update(memory, tx, collection, stamp, [id for id, _ in replaced], revised)
+
+
+def _revision(
+    memory: Memory,
+    stamp: Stamp,
+    collection: Collection,
+    one: Analysed,
+    head: Head | None,
+    position: int | None,
+) -> Revision:
+    draft, document = one.draft, one.document
+    id, version = source_id(memory, collection, draft.key), head.version + 1 if head else 1
+    return Revision(
+        id=memory.ids.of("rev", id, stamp["known_from"]),
+        source_id=id,
+        kind=draft.kind,
+        collection=collection.name,
+        key=draft.key,
+        version=version,
+        digest=draft.digest,
+        text=document.text,
+        title=document.title,
+        url=draft.url,
+        metadata=json.dumps(document.metadata, ensure_ascii=False),
+        authors=(draft.speaker,) if draft.speaker else document.authors,
+        position=position,
+        from_file=draft.from_file,
+        valid_from=one.at,
+        **stamp,
+    )
+
+
+def _passages(
+    memory: Memory, stamp: Stamp, collection: Collection, revision: Revision, one: Analysed
+) -> list[Indexed[Passage]]:
+    decision_id = recorded_decisions.decision_id(memory, revision.source_id) if one.decision else None
+    return [
+        piece.indexed(
+            Passage(
+                id=memory.ids.of("psg", revision.id, index),
+                revision_id=revision.id,
+                source_id=revision.source_id,
+                source_kind=revision.kind,
+                collection=revision.collection,
+                key=revision.key,
+                title=revision.title,
+                headings=section.headings,
+                speaker=one.draft.speaker,
+                text=piece.text,
+                start=section.start,
+                end=section.end,
+                thread=revision.id if revision.position is None else collection.id,
+                position=(revision.position or 0) + index,
+                decision_id=decision_id,
+                names=tuple(dict.fromkeys(name.norm for name in piece.names)),
+                valid_from=revision.valid_from,
+                **stamp,
+            )
+        )
+        for index, (section, piece) in enumerate(one.passages)
+    ]
+
+
+async def retire(memory: Memory, write: Write, collection: Collection, keys: Sequence[str]) -> Report:
+    """A retired source is in no answer from now on, and still in those asked as known before."""
+
+    async def work(tx: Transaction) -> Report:
+        await sources.lock_collection(tx, collection)
+        heads = await sources.heads(tx, write.view, [source_id(memory, collection, key) for key in keys])
+        failed = {head.key: _PROTECTED for head in heads.values() if _is_protected(write, head)}
+        ids = [id for id, head in heads.items() if not head.retired and head.key not in failed]
+        stamp = write.stamp()
+        await sources.close(tx, [(id, BEGINNING) for id in ids], stamp["known_from"])
+        await recorded_decisions.update(memory, tx, collection, stamp, ids, [])
+        return Report(added=0, updated=0, unchanged=0, retired=len(ids), failed=failed)
+
+    return await commit(memory, write, work)

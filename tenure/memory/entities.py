@@ -1,0 +1,129 @@
+"""Which entity a name means, and what an entity is called, from readable claims alone."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from tenure.errors import Conflict, InvalidInput, NotFound
+from tenure.graph import names
+from tenure.graph.paging import Page, Slice, page_of
+from tenure.graph.view import View
+from tenure.memory import Memory
+from tenure.memory.writing import Write
+from tenure.ontology.names import MAX_NAME
+from tenure.ontology.records import Entity, EntityName
+from tenure.ontology.vocabulary import Trust
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    type: str
+    name: str
+
+
+Ref: TypeAlias = str | Named
+
+
+def check_name(name: str, what: str = "An entity's name") -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_NAME:
+        raise InvalidInput(f"{what} must have 1 to {MAX_NAME} characters, not {len(name)}.")
+    return name
+
+
+def default_id(memory: Memory, type: str, norm: str) -> str:
+    """The same in every space, so writers agree on it without reading each other's records."""
+    return memory.ids.of("ent", type, "name", norm)
+
+
+def name_claim(
+    memory: Memory, write: Write, text: str, type: str, entity_id: str, key: str | None = None
+) -> EntityName:
+    norm = memory.ontology.normalise(type, text)
+    id = memory.ids.of("nam", write.audience.id, norm, entity_id, "stated", key, write.trust)
+    return EntityName(
+        id=id, text=text, norm=norm, type=type, entity_id=entity_id, key=key, stated=True, **write.stamp()
+    )
+
+
+async def describe(memory: Memory, view: View, ids: Sequence[str]) -> dict[str, Entity]:
+    claims: dict[str, list[EntityName]] = defaultdict(list)
+    for claim in sorted(await names.of_entities(memory.store, view, ids), key=_precedence):
+        claims[claim.entity_id].append(claim)
+    return {
+        id: Entity(
+            id=id,
+            type=best.type,
+            name=best.text,
+            key=best.key,
+            aliases=tuple({other.norm: other.text for other in rest if other.norm != best.norm}.values()),
+        )
+        for id, (best, *rest) in claims.items()
+    }
+
+
+def _precedence(claim: EntityName) -> tuple[bool, bool, bool, int]:
+    """The first spelling stands, except that giving a key a new name renames the entity."""
+    age = -claim.known_from if claim.key else claim.known_from
+    return not claim.stated, claim.trust is Trust.UNTRUSTED, claim.key is None, age
+
+
+async def find(memory: Memory, view: View, ref: Ref) -> str | None:
+    """The entity's id. A name that nobody has is None; an id that nobody has is an error."""
+    if isinstance(ref, str):
+        return (await _by_id(memory, view, ref)).id
+    memory.ontology.check_type(ref.type)
+    norm = memory.ontology.normalise(ref.type, check_name(ref.name))
+    claims = [claim for claim in await names.spelled(memory.store, view, [norm]) if claim.type == ref.type]
+    if not claims:
+        return None
+    strongest = min(_precedence(claim)[:2] for claim in claims)
+    meant = {claim.entity_id for claim in claims if _precedence(claim)[:2] == strongest}
+    if (unkeyed := default_id(memory, ref.type, norm)) in meant:
+        return unkeyed
+    if len(meant) > 1:
+        choices = sorted({f"{claim.entity_id} (key {claim.key!r})" for claim in claims if claim.key})
+        raise Conflict(f"More than one {ref.type} is called {ref.name!r}. Use an id: {', '.join(choices[:10])}.")
+    return meant.pop()
+
+
+async def _by_id(memory: Memory, view: View, id: str) -> Entity:
+    if entity := (await describe(memory, view, [id])).get(id):
+        return entity
+    raise NotFound(f"There is no entity with the id {id!r:.80}. To name one, give a (type, name) pair.")
+
+
+async def resolve(memory: Memory, write: Write, ref: Ref) -> EntityName:
+    """The claim that a write must make to refer to this entity, which is new if the name is."""
+    if isinstance(ref, str):
+        entity = await _by_id(memory, write.view, ref)
+        return name_claim(memory, write, entity.name, entity.type, entity.id)
+    found = await find(memory, write.view, ref)
+    name = check_name(ref.name)
+    id = found or default_id(memory, ref.type, memory.ontology.normalise(ref.type, name))
+    return name_claim(memory, write, name, ref.type, id)
+
+
+async def identify(memory: Memory, write: Write, named: Named, key: str | None) -> EntityName:
+    """Like `resolve`, but a key alone decides which entity is meant."""
+    if key is None:
+        return await resolve(memory, write, named)
+    memory.ontology.check_type(named.type)
+    key = check_name(key, "An entity's key")
+    id = memory.ids.of("ent", named.type, "key", key)
+    return name_claim(memory, write, check_name(named.name), named.type, id, key)
+
+
+async def listed(memory: Memory, view: View, type: str | None, name: str | None, wanted: Slice) -> Page[Entity]:
+    ontology = memory.ontology
+    ontology.check_type(type or "Thing", abstract=True)
+    types = ontology.subtypes(type or "Thing")
+    if name is None:
+        ids = await names.entity_ids(memory.store, view, types, wanted)
+    else:
+        norms = {type: ontology.normalise(type, check_name(name)) for type in types}
+        claims = await names.spelled(memory.store, view, list(set(norms.values())))
+        ids = [claim.entity_id for claim in claims if norms.get(claim.type) == claim.norm]
+    found = await describe(memory, view, ids)
+    return page_of([((0, id), entity) for id, entity in found.items()], wanted)

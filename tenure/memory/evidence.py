@@ -1,0 +1,32 @@
+"""The sources and passages that a writer offers in support of a fact or decision."""
+
+from collections.abc import Sequence
+
+from tenure.errors import NotFound
+from tenure.graph import lineage, searchables, sources
+from tenure.graph.store import Transaction
+from tenure.memory import Memory
+from tenure.memory.writing import Write
+from tenure.ontology.records import Passage
+
+
+async def resolve_evidence(memory: Memory, write: Write, ids: Sequence[str]) -> list[str]:
+    """A source stands for its present revision, so the evidence is still there after an edit."""
+    if not ids:
+        return []
+    found = {id: revision.id for id, revision in (await sources.current(memory.store, write.view, ids)).items()}
+    for id, record in (await searchables.load(memory.store, write.view, ids)).items():
+        if isinstance(record, Passage):
+            found[id] = id
+    for id in ids:
+        if id not in found:
+            raise NotFound(f"The evidence {id!r:.80} is not the id of a source or a passage.")
+    return sorted(found.values())
+
+
+async def record_grounds(tx: Transaction, write: Write, record_id: str, evidence: Sequence[str]) -> None:
+    """Also for a record that already existed: it now rests on these too."""
+    if evidence:
+        await lineage.add_evidence(tx, [(record_id, id) for id in evidence])
+    if write.receipt:
+        await lineage.cite(tx, record_id, write.receipt.id)

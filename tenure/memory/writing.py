@@ -1,0 +1,111 @@
+"""What every write shares: its grant, its trust, its audience and its idempotency key."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar, cast
+
+from tenure.errors import Conflict, NotFound
+from tenure.graph import audiences, lineage, requests
+from tenure.graph.audiences import Audience
+from tenure.graph.requests import Request
+from tenure.graph.store import Transaction
+from tenure.graph.view import View
+from tenure.memory import Memory
+from tenure.memory.access import audience_of, view_for
+from tenure.ontology.grants import Agent
+from tenure.ontology.records import Receipt, Stamp
+from tenure.ontology.times import DAY, now
+from tenure.ontology.vocabulary import Trust
+
+T = TypeVar("T")
+
+KEY_LIFETIME = 7 * DAY
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """A permitted write. `view` is all that the writer may read, and `receipt` the context it cites."""
+
+    agent: Agent
+    audience: Audience
+    trust: Trust
+    view: View
+    request: Request | None = None
+    receipt: Receipt | None = None
+
+    @property
+    def receipt_id(self) -> str | None:
+        return self.receipt.id if self.receipt else None
+
+    def stamp(self) -> Stamp:
+        """Take it after the locks, so that `known_from` follows the order in which writers held them."""
+        return Stamp(
+            space=self.audience.space,
+            audience=self.audience.id,
+            author=self.agent.name,
+            trust=self.trust,
+            known_from=now(),
+        )
+
+
+def request_for(memory: Memory, agent: Agent, key: str | None, arguments: object) -> Request | None:
+    if key is None:
+        return None
+    return Request(id=memory.ids.of("req", agent.id, key), digest=memory.ids.digest(arguments), at=now())
+
+
+async def permit(
+    memory: Memory,
+    agent: Agent,
+    space: str | None,
+    trust: Trust | None = None,
+    request: Request | None = None,
+    context: str | None = None,
+) -> Write:
+    space, trust = agent.space_to_write(space), agent.trust_to_write(trust)
+    view = await view_for(memory, agent)
+    receipt, needs = None, []
+    if context is not None:
+        receipt = (await lineage.receipts(memory.store, view, agent, [context])).get(context)
+        if receipt is None:
+            raise NotFound(f"There is no context {context!r:.80} that {agent.name} may cite.")
+        needs = await audiences.needs(memory.store, receipt.drew_on)
+    audience = audience_of(memory, space, needs)
+    if view.audiences is not None:
+        view = replace(view, audiences=(*view.audiences, audience.id))
+    return Write(agent, audience, trust, view, request, receipt)
+
+
+def check_same_request(first_digest: str, digest: str) -> None:
+    if first_digest != digest:
+        raise Conflict("This idempotency key was first used with other arguments. Use a new key for a new write.")
+
+
+async def once(memory: Memory, request: Request | None, work: Callable[[Transaction], Awaitable[T]]) -> T:
+    """Commit `work`, or give the answer that it gave under this key before. It answers in JSON's types."""
+
+    async def guarded(tx: Transaction) -> T:
+        if request is None:
+            return await work(tx)
+        first = await requests.claim(tx, request)
+        check_same_request(first.digest, request.digest)
+        if first.answer is not None:
+            return cast(T, json.loads(first.answer))
+        answer = await work(tx)
+        await requests.answer(tx, request.id, json.dumps(answer))
+        return answer
+
+    return await memory.store.transact(guarded)
+
+
+async def commit(memory: Memory, write: Write, work: Callable[[Transaction], Awaitable[T]]) -> T:
+    async def in_space(tx: Transaction) -> T:
+        await audiences.ensure(tx, write.audience)
+        return await work(tx)
+
+    return await once(memory, write.request, in_space)
+
+
+async def expire_keys(memory: Memory) -> None:
+    await requests.expire(memory.store, now() - KEY_LIFETIME)
