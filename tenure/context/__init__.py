@@ -1,0 +1,1 @@
+"""Builds a task's context: seed, expand, rank, pack, receipt."""

@@ -1,0 +1,95 @@
+"""A record as a context shows it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from tenure.graph.view import View
+from tenure.memory import Memory, decisions
+from tenure.memory.standing import Standing
+from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage, Searchable
+from tenure.ontology.times import Instant, stated
+from tenure.ontology.vocabulary import ItemKind, SourceKind
+
+Span = tuple[int, int]
+GAP = " […] "
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """`spans` are the parts of `whole` in an excerpt. `standing` is that of the decision behind the record."""
+
+    record: Searchable
+    score: float = 0.0
+    standing: Standing | None = None
+    spans: tuple[Span, ...] = ()
+    reasons: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        """The id that `get` takes."""
+        match self.record:
+            case DecisionVersion(decision_id=id) | Outcome(call_id=id):
+                return id
+        return self.record.id
+
+    @property
+    def kind(self) -> ItemKind:
+        return self.record.kind
+
+    @property
+    def whole(self) -> str:
+        match self.record:
+            case DecisionVersion(title=title, rationale=rationale, alternatives=alternatives):
+                rejected = f"Rejected alternatives: {'; '.join(alternatives)}" if alternatives else ""
+                return "\n".join(filter(None, (title, rationale, rejected)))
+            case Passage(text=text) | Fact(text=text) | Outcome(text=text):
+                return text
+        raise TypeError(type(self.record))
+
+    @property
+    def text(self) -> str:
+        whole = self.whole
+        return GAP.join(whole[start:end] for start, end in self.spans) if self.spans else whole
+
+    @property
+    def title(self) -> str | None:
+        return self.record.title if isinstance(self.record, Passage | DecisionVersion) else None
+
+    @property
+    def collection(self) -> str | None:
+        return self.record.collection if isinstance(self.record, Passage | DecisionVersion) else None
+
+    @property
+    def key(self) -> str:
+        return self.record.key if isinstance(self.record, Passage | DecisionVersion) else self.id
+
+    @property
+    def at(self) -> Instant | None:
+        if isinstance(self.record, DecisionVersion) and self.standing:
+            return self.standing.decided_at
+        return stated(self.record.valid_from)
+
+    @property
+    def citation(self) -> str:
+        match self.record:
+            case Passage(source_kind=SourceKind.MESSAGE, collection=collection, key=key):
+                return f"{collection}#{key}"
+            case Passage(source_kind=SourceKind.NOTE, key=key):
+                return f"note {key}"
+            case Passage(key=key, headings=headings):
+                return " > ".join((key, *headings))
+            case DecisionVersion(collection=str(), key=key):
+                return key
+        return f"{self.kind} by {self.record.author}"
+
+
+def decision_behind(record: Searchable) -> str | None:
+    return record.decision_id if isinstance(record, Passage | DecisionVersion) else None
+
+
+async def with_standings(memory: Memory, view: View, items: Sequence[Item]) -> list[Item]:
+    ids = {id for item in items if item.standing is None and (id := decision_behind(item.record))}
+    found = await decisions.standings(memory, view, list(ids))
+    return [
+        replace(item, standing=found[id]) if (id := decision_behind(item.record)) in found else item for item in items
+    ]

@@ -1,0 +1,52 @@
+"""Records what a context showed, and shows it again."""
+
+import json
+from dataclasses import replace
+
+from tenure.context.items import Item, with_standings
+from tenure.context.packing import Packed, lay_out
+from tenure.graph import lineage, searchables
+from tenure.graph.ids import random_id
+from tenure.graph.view import View
+from tenure.memory import Memory
+from tenure.ontology.grants import Agent
+from tenure.ontology.records import Receipt
+from tenure.ontology.times import now
+
+
+async def issue(memory: Memory, agent: Agent, view: View, task: str, items: list[Item]) -> Receipt:
+    at = now()
+    receipt = Receipt(
+        id=random_id("rcp"),
+        author=agent.name,
+        known_from=at,
+        task=task,
+        as_of=view.as_of,
+        known_at=min(view.known_at, at),
+        shown=tuple(item.record.id for item in items),
+        spans=tuple(json.dumps(item.spans) if item.spans else "" for item in items),
+        scores=tuple(item.score for item in items),
+        drew_on=tuple(sorted({audience for item in items for audience in _audiences(item)})),
+    )
+    await lineage.create_receipt(memory.store, receipt)
+    return receipt
+
+
+def _audiences(item: Item) -> set[str]:
+    return {item.record.audience, *(item.standing.audiences if item.standing else ())}
+
+
+def view_of(receipt: Receipt) -> View:
+    """Whoever may read a receipt may read all of this."""
+    return View(receipt.drew_on, receipt.as_of, receipt.known_at)
+
+
+async def replay(memory: Memory, receipt: Receipt) -> Packed:
+    view = view_of(receipt)
+    records = await searchables.load(memory.store, view, receipt.shown)
+    items = [
+        replace(Item(records[id], score), spans=tuple((start, end) for start, end in json.loads(spans or "[]")))
+        for id, spans, score in zip(receipt.shown, receipt.spans, receipt.scores, strict=True)
+        if id in records
+    ]
+    return lay_out(await with_standings(memory, view, items))
