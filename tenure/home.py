@@ -78,9 +78,7 @@ class Home:
         if not (text := self._read(file)):
             return None
         if not (text.isdecimal() and 0 < int(text) < 65536):
-            raise SetupError(
-                f"{file} does not hold a port number. Correct it, or delete it to get a new one."
-            )
+            raise SetupError(f"{file} does not hold a port number. Correct it, or delete it to get a new one.")
         return int(text)
 
     def owner_token(self) -> str:

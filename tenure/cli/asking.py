@@ -24,9 +24,7 @@ def context(
 ) -> None:
     """Print what memory holds for a task, as a prompt with citations."""
     with Client() as mem:
-        found = mem.context(
-            text_or_stdin(task), budget, kinds=kinds, spaces=spaces, as_of=as_of, known_at=known_at
-        )
+        found = mem.context(text_or_stdin(task), budget, kinds=kinds, spaces=spaces, as_of=as_of, known_at=known_at)
     if as_json:
         show_json(found)
     else:
@@ -49,9 +47,7 @@ def search(
     show_list(found, "id kind status citation text", as_json)
 
 
-def get(
-    id: str, spaces: Spaces = None, as_of: AsOf = None, known_at: KnownAt = None, as_json: Json = False
-) -> None:
+def get(id: str, spaces: Spaces = None, as_of: AsOf = None, known_at: KnownAt = None, as_json: Json = False) -> None:
     """Print the record that has this id."""
     with Client() as mem:
         found = mem.get(id, spaces=spaces, as_of=as_of, known_at=known_at)
@@ -89,9 +85,7 @@ def facts(
 
 
 def decisions(
-    about: Annotated[
-        tuple[str, str] | None, Option(metavar="TYPE NAME", help="Only those about this entity.")
-    ] = None,
+    about: Annotated[tuple[str, str] | None, Option(metavar="TYPE NAME", help="Only those about this entity.")] = None,
     status: Status = None,
     spaces: Spaces = None,
     as_of: AsOf = None,

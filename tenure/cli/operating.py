@@ -24,9 +24,7 @@ def demo() -> None:
 
 
 def serve(
-    host: Annotated[
-        str | None, Option(help="The address to listen on. By default, only this machine.")
-    ] = None,
+    host: Annotated[str | None, Option(help="The address to listen on. By default, only this machine.")] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="By default, the home's own port.")] = None,
 ) -> None:
     """Run the server in the foreground."""
@@ -110,8 +108,6 @@ def _end(server: ServerState) -> None:
                 while server.is_alive() and time.monotonic() < deadline:
                     time.sleep(POLL_SECONDS)
     except psutil.AccessDenied as error:
-        raise SetupError(
-            f"The server (process {server.pid}) is another user's. Stop it as that user."
-        ) from error
+        raise SetupError(f"The server (process {server.pid}) is another user's. Stop it as that user.") from error
     if server.is_alive():
         raise SetupError(f"The server (process {server.pid}) will not end. End it, then run this again.")

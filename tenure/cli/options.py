@@ -13,9 +13,7 @@ Spaces = Annotated[list[str] | None, Option("--space", help="Read only this spac
 Trust = Annotated[str | None, Option("--trust", help="trusted or untrusted.")]
 AsOf = Annotated[str | None, Option("--as-of", help="Answer with what was true at this ISO time.")]
 KnownAt = Annotated[str | None, Option("--known-at", help="Answer with what Tenure knew at this ISO time.")]
-Kinds = Annotated[
-    list[str] | None, Option("--kind", help="Only passage, fact, decision or call. May be repeated.")
-]
+Kinds = Annotated[list[str] | None, Option("--kind", help="Only passage, fact, decision or call. May be repeated.")]
 
 
 def text_or_stdin(argument: str) -> str:

@@ -57,9 +57,7 @@ def run(command: Command, *, cwd: Path, env: Mapping[str, str], log: Path, progr
 def answer(command: Command, env: Mapping[str, str]) -> str:
     """All that a quick command prints, or nothing if it cannot run or fails."""
     try:
-        done = subprocess.run(
-            command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True
-        )
+        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
     except (OSError, subprocess.SubprocessError):
         return ""
     return (done.stdout + done.stderr).decode(errors="replace")

@@ -106,9 +106,7 @@ def _disk(needs: dict[Path, int]) -> Finding:
     tightest = min(needs, key=lambda folder: free[folder] - needs[folder])
     detail = f"{free[tightest] / _GB:.1f} GB free for {tightest}"
     if free[tightest] < needs[tightest]:
-        return Finding(
-            "Disk", False, detail, f"Make room until {needs[tightest] / _GB:.1f} GB is free there."
-        )
+        return Finding("Disk", False, detail, f"Make room until {needs[tightest] / _GB:.1f} GB is free there.")
     return Finding("Disk", True, detail)
 
 

@@ -94,8 +94,7 @@ class Download:
         with progress.step(f"Fetching {self.name}", lambda: f", {_megabytes(self.workspace)} MB on disk"):
             fetch(staged)
             manifest = {
-                path.relative_to(staged).as_posix(): (path.stat().st_size, _checksum(path))
-                for path in _files(staged)
+                path.relative_to(staged).as_posix(): (path.stat().st_size, _checksum(path)) for path in _files(staged)
             }
         (staged / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
         if self.folder.exists():

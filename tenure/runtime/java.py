@@ -54,16 +54,12 @@ def ensure_java(cache: Path, progress: Progress) -> Java:
     home = prefix / ("Library/lib/jvm" if sys.platform == "win32" else "lib/jvm")
     if java := _ask(home / "bin" / _EXECUTABLE):
         return java
-    raise SetupError(
-        f"The Java in {prefix} does not run here. Delete it to fetch it again, or {_INSTALL_IT}."
-    )
+    raise SetupError(f"The Java in {prefix} does not run here. Delete it to fetch it again, or {_INSTALL_IT}.")
 
 
 def _ask(executable: Path) -> Java | None:
     # Naming the module rules out a trimmed runtime that lacks it.
-    said = children.answer(
-        [executable, VECTOR_MODULE, "-XshowSettings:properties", "-version"], _environment()
-    )
+    said = children.answer([executable, VECTOR_MODULE, "-XshowSettings:properties", "-version"], _environment())
     settings = dict(re.findall(r"^ +(java\.[\w.]+) = (.*?)\r?$", said, re.MULTILINE))
     if settings.get("java.specification.version") not in SUPPORTED_RELEASES:
         return None

@@ -17,9 +17,7 @@ _START_SECONDS = 900
 _DATABASE_SECONDS = 30
 
 
-def wait_until_ready(
-    java: subprocess.Popen[bytes], home: Neo4jHome, endpoint: Endpoint, progress: Progress
-) -> None:
+def wait_until_ready(java: subprocess.Popen[bytes], home: Neo4jHome, endpoint: Endpoint, progress: Progress) -> None:
     from neo4j import GraphDatabase, exceptions
 
     def pause(deadline: float, problem: str) -> None:

@@ -98,9 +98,7 @@ def deciders(value: object) -> list[dict[str, str]] | None:
     given = [value] if _is_pair(value) and value[0] in DECIDING_TYPES else listed(value)
     if given is None:
         return None
-    named = (
-        ("Person", each) if isinstance(each, str) and not _is_entity_id(each) else each for each in given
-    )
+    named = (("Person", each) if isinstance(each, str) and not _is_entity_id(each) else each for each in given)
     return [entity("deciders", each) for each in named]
 
 

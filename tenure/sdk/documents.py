@@ -42,9 +42,7 @@ def _text_of(place: str, content: object) -> str:
         if isinstance(part, str):
             texts.append(part)
         elif not isinstance(part, Mapping):
-            raise InvalidInput(
-                f"{place}['content'] must be a string or a list of parts, not {reprlib.repr(part)}."
-            )
+            raise InvalidInput(f"{place}['content'] must be a string or a list of parts, not {reprlib.repr(part)}.")
         elif isinstance(text := part.get("text"), str) and str(part.get("type", "text")).endswith("text"):
             texts.append(text)
     return "\n".join(texts)

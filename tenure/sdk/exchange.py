@@ -22,9 +22,7 @@ MAX_RETRY_AFTER = 30.0
 PAGE_SIZE = 200
 
 _BY_CODE = {
-    kind.code: kind
-    for kind in vars(errors).values()
-    if isinstance(kind, type) and issubclass(kind, TenureError)
+    kind.code: kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, TenureError)
 }
 _BY_STATUS: dict[int, type[TenureError]] = {
     400: InvalidInput,

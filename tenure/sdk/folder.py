@@ -41,9 +41,7 @@ class Listing:
         """Those of `keys` that are not at or below something which the walk could not, or did not, read."""
         unseen = {problem.key for problem in self.failed + self.skipped}
         return [
-            key
-            for key in keys
-            if unseen.isdisjoint(key.rsplit("/", depth)[0] for depth in range(key.count("/") + 1))
+            key for key in keys if unseen.isdisjoint(key.rsplit("/", depth)[0] for depth in range(key.count("/") + 1))
         ]
 
 

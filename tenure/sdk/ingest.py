@@ -28,9 +28,7 @@ def ingest_path(
     """The steps of `Client.ingest`."""
     root, is_folder = yield from work(partial(folder.locate, path))
     if prune and not is_folder:
-        raise InvalidInput(
-            f"prune needs a folder: with the one file {root.name!r} it would retire all others."
-        )
+        raise InvalidInput(f"prune needs a folder: with the one file {root.name!r} it would retire all others.")
     suffixes = yield from fetch(queries.FILE_TYPES)
     listing = yield from work(partial(folder.scan, root, is_folder, suffixes))
     if prune and not any(file.sha256 for file in listing.files):
@@ -54,9 +52,7 @@ def ingest_path(
 
     wanted = {*plan.added, *plan.updated}
     target = {**write, "space": plan.space, "collection": plan.collection, "origin": origin}
-    report = yield from _upload(
-        [file for file in listing.files if file.key in wanted], target, report, progress
-    )
+    report = yield from _upload([file for file in listing.files if file.key in wanted], target, report, progress)
     for start in range(0, len(gone), RETIRE_KEYS):
         keys = gone[start : start + RETIRE_KEYS]
         counts = yield from fetch_one(

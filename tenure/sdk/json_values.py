@@ -26,9 +26,7 @@ def encode(name: str, value: object) -> bytes:
         elif isinstance(part, dict | list | tuple | int):
             problem = f"cannot be written as JSON: {error}"
         else:
-            problem = (
-                f"is a {type(part).__name__}, which JSON cannot hold. Use a string, number, list or dict"
-            )
+            problem = f"is a {type(part).__name__}, which JSON cannot hold. Use a string, number, list or dict"
         raise InvalidInput(f"{place} {problem}.") from None
 
 
@@ -68,8 +66,10 @@ def as_text(value: object) -> str:
     try:
         if isinstance(value, str):
             text = value
+        elif isinstance(value, date | time):
+            text = value.isoformat()
         else:
-            text = value.isoformat() if isinstance(value, date | time) else str(value)
+            text = str(value)
     except Exception:  # noqa: BLE001 - the caller's __str__ may raise anything, and the outcome must be kept
         text = f"<{type(value).__name__}>"
     return text.encode(errors="backslashreplace").decode()

@@ -67,8 +67,7 @@ def ensure_server(home: Home) -> tuple[str, ServerState]:
             continue
         if server is None and child is not None and child.poll() is not None:
             raise SetupError(
-                f"Tenure's server did not start: {tail.cause()} "
-                f"(exit status {child.returncode}; its log is {home.log})"
+                f"Tenure's server did not start: {tail.cause()} (exit status {child.returncode}; its log is {home.log})"
             )
         if server is None or server.url is None:
             last_starting = time.monotonic()

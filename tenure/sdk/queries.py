@@ -97,25 +97,17 @@ CONTEXT = Query("context", f"task: String!, budget: Int!, kinds: [ItemKind!], {V
 SEARCH = Query("search", f"query: String!, limit: Int!, kinds: [ItemKind!], {VIEW}", results.Item)
 ENTITIES = Query("entities", f"type: String, name: String, {PAGE}", results.Entity, _PAGED)
 SOURCES = Query("sources", f"collection: String, key: String, {PAGE}", results.Source, _PAGED)
-FACTS = Query(
-    "facts", f"entity: EntityRef!, predicate: String, history: Boolean!, {PAGE}", results.Fact, _PAGED
-)
+FACTS = Query("facts", f"entity: EntityRef!, predicate: String, history: Boolean!, {PAGE}", results.Fact, _PAGED)
 DECISIONS = Query("decisions", f"about: EntityRef, status: DecisionStatus, {PAGE}", results.Decision, _PAGED)
 CALLS = Query("calls", f"tool: String, status: CallStatus, {PAGE}", results.ToolCall, _PAGED)
 TOOLS = Query("tools", "", results.Tool)
 FILE_TYPES = Query("fileTypes", "", str, "")
-PLAN_INGEST = Query(
-    "planIngest", f"files: [FileDigest!]!, collections: [String!]!, origin: String, {WRITE}", Plan
-)
+PLAN_INGEST = Query("planIngest", f"files: [FileDigest!]!, collections: [String!]!, origin: String, {WRITE}", Plan)
 
-REMEMBER = Mutation(
-    "remember", f"text: String!, key: String, at: Time, metadata: JSON, {WRITE}", results.Source
-)
+REMEMBER = Mutation("remember", f"text: String!, key: String, at: Time, metadata: JSON, {WRITE}", results.Source)
 ADD_DOCUMENTS = Mutation("addDocuments", f"documents: [DocumentInput!]!, collection: String, {WRITE}", Counts)
 ADD_CONVERSATION = Mutation("addConversation", f"key: String!, messages: [MessageInput!]!, {WRITE}", Counts)
-INGEST_FILES = Mutation(
-    "ingestFiles", f"collection: String!, origin: String, files: [FileInput!]!, {WRITE}", Counts
-)
+INGEST_FILES = Mutation("ingestFiles", f"collection: String!, origin: String, files: [FileInput!]!, {WRITE}", Counts)
 RETIRE_SOURCES = Mutation("retireSources", "collection: String!, keys: [String!]!, space: String", Counts)
 ADD_ENTITY = Mutation(
     "addEntity", f"type: String!, name: String!, key: String, attributes: JSON, {WRITE}", results.Entity
@@ -136,9 +128,7 @@ DECIDE = Mutation(
 ADD_AGENT = Mutation(
     "addAgent", "name: String!, read: [String!], write: [String!], tools: [String!], trusted: Boolean!", Grant
 )
-CALL_TOOL = Mutation(
-    "callTool", "tool: String!, arguments: JSON, context: ID, space: String", results.ToolCall
-)
+CALL_TOOL = Mutation("callTool", "tool: String!, arguments: JSON, context: ID, space: String", results.ToolCall)
 RECORD_CALL = Mutation(
     "recordCall",
     "tool: String!, arguments: JSON, status: CallStatus, result: JSON, error: String, durationMs: Float, "

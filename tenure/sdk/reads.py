@@ -40,9 +40,7 @@ class Reads:
     ) -> Steps[list[Item]]:
         """The best items for `query`, with no prompt and no receipt."""
         view = take.view(spaces, as_of, known_at)
-        found = yield from fetch(
-            queries.SEARCH, query=query, limit=limit, kinds=take.item_kinds(kinds), **view
-        )
+        found = yield from fetch(queries.SEARCH, query=query, limit=limit, kinds=take.item_kinds(kinds), **view)
         return [decode(Item, item) for item in found]
 
     @Operation

@@ -69,18 +69,14 @@ def _route(url: str) -> dict[str, Any]:
     if not is_loopback(url):
         return {}
     # Plain HTTP needs no certificates, and loading them would slow every command's start.
-    verify = (
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") else httpx2.create_ssl_context()
-    )
+    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") else httpx2.create_ssl_context()
     return {"trust_env": False, "verify": verify}
 
 
 def _options(address: Address) -> dict[str, Any]:
     return {
         "headers": {"Authorization": f"Bearer {address.token}", "Content-Type": "application/json"},
-        "limits": httpx2.Limits(
-            max_connections=100, max_keepalive_connections=100, keepalive_expiry=KEEPALIVE_SECONDS
-        ),
+        "limits": httpx2.Limits(max_connections=100, max_keepalive_connections=100, keepalive_expiry=KEEPALIVE_SECONDS),
         **_route(address.url),
     }
 
@@ -109,9 +105,7 @@ def _translated(endpoint: Endpoint, url: str, post: Post) -> Iterator[None]:
         yield
     except httpx2.ReadTimeout as error:
         # The server may still be at work on it, so sending it again would only add to the load.
-        raise Unavailable(
-            f"{url} did not answer within {post.timeout:.0f} s. Check the server's log."
-        ) from error
+        raise Unavailable(f"{url} did not answer within {post.timeout:.0f} s. Check the server's log.") from error
     except httpx2.RequestError as error:
         endpoint.doubt()
         cause = str(error).rstrip(".") or type(error).__name__

@@ -29,9 +29,7 @@ def test_version_and_help_load_no_server(idle):
     assert tenure(idle, "--version").stdout == f"tenure {version('tenure')}\n"
     done = tenure({**idle, "PYTHONPROFILEIMPORTTIME": "1"}, "--help")
     assert "ingest" in done.stdout
-    assert (
-        "tenure.cli" in done.stderr and "tenure.server" not in done.stderr and "pydantic" not in done.stderr
-    )
+    assert "tenure.cli" in done.stderr and "tenure.server" not in done.stderr and "pydantic" not in done.stderr
 
 
 def test_status_starts_nothing(idle, tmp_path):

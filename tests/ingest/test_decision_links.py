@@ -43,9 +43,7 @@ def between(old=("",), new=("",)):
         *("**ADR 7** on 2024-03-05, see also ADR 3", "`0007-use-a-queue.md`", "7. Use a queue"),
     ],
 )
-@pytest.mark.parametrize(
-    "form", ["Status: superseded by {}", "## Status\n\nSuperceded by\n{}", "Replaced-By: {}"]
-)
+@pytest.mark.parametrize("form", ["Status: superseded by {}", "## Status\n\nSuperceded by\n{}", "Replaced-By: {}"])
 def test_kinds_of_reference(form, reference):
     assert between(old=[form.format(reference)]) == {(NEW, "supersedes", OLD)}
 
@@ -88,9 +86,7 @@ def test_what_only_looks_like_a_succession(new):
     assert between(new=new) == set()
 
 
-@pytest.mark.parametrize(
-    "head", ["Supersedes: 2, 3", "Supersedes: ADRs 2 and 3", "Supersedes:\n- ADR-2\n- ADR-3"]
-)
+@pytest.mark.parametrize("head", ["Supersedes: 2, 3", "Supersedes: ADRs 2 and 3", "Supersedes:\n- ADR-2\n- ADR-3"])
 def test_a_list_of_references(head):
     assert between(new=[head]) == {(NEW, "supersedes", OLD), (NEW, "supersedes", OTHER)}
 

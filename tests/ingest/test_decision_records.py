@@ -96,9 +96,7 @@ def test_a_rejected_proposal():
     assert len(found.summary) <= 600
 
 
-@pytest.mark.parametrize(
-    ("status", "year"), [("Accepted on 2023-01-09", 2023), ("Superseded on 2024-05-01", 2022)]
-)
+@pytest.mark.parametrize(("status", "year"), [("Accepted on 2023-01-09", 2023), ("Superseded on 2024-05-01", 2022)])
 def test_the_date_is_that_of_the_resolution(status, year):
     assert record(f"# Queue\n\nDate: 2022-01-01\nStatus: {status}{BODY}").at.year == year
 

@@ -119,9 +119,7 @@ def test_a_stray_byte_does_not_spoil_utf8():
     assert read_file("a.txt", "Zoë’s café".encode() + b" \x96 open").text == "Zoë’s café – open"
 
 
-@pytest.mark.parametrize(
-    "data", [b"%PDF-1.7 ...", bytes(range(256)) * 4, b"\x00" * 64, b"\xff\xfea\x00\x00\xd8"]
-)
+@pytest.mark.parametrize("data", [b"%PDF-1.7 ...", bytes(range(256)) * 4, b"\x00" * 64, b"\xff\xfea\x00\x00\xd8"])
 def test_binary_files_are_refused(data):
     with pytest.raises(InvalidInput, match=r"logo\.md is binary"):
         read_file("logo.md", data)

@@ -78,9 +78,7 @@ def test_a_tiny_tail_is_evened_out():
     assert sorted(map(count_words, passages("w " * 21))) == [5, 6, 10]
 
 
-@pytest.mark.parametrize(
-    "text", ["x" * 50_000, "記録" * 25_000, "e\u0301" * 25_000], ids=["word", "cjk", "accents"]
-)
+@pytest.mark.parametrize("text", ["x" * 50_000, "記録" * 25_000, "e\u0301" * 25_000], ids=["word", "cjk", "accents"])
 def test_text_without_spaces_is_cut_with_linear_work(text):
     measured = []
 

@@ -73,9 +73,7 @@ def kill(process):
     process.wait()
 
 
-def test_data_and_address_outlive_a_killed_server_and_a_killed_java(
-    folder, shared_cache, private, python, wait_for
-):
+def test_data_and_address_outlive_a_killed_server_and_a_killed_java(folder, shared_cache, private, python, wait_for):
     parent = python(SERVER, folder, shared_cache)
     endpoint = Endpoint(*parent.stdout.readline().split())
     query(endpoint, "CREATE (:Note {text: 'kept'})")

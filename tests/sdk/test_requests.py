@@ -120,9 +120,7 @@ def test_chat_messages_go_in_batches_whose_reports_add_up(mem):
         *({"text": f"turn {n}"} for n in range(70)),
     ]
     steps = mem.add_conversation("c", chat, idempotency_key="mine")
-    done = reply(
-        data={"addConversation": {"added": 3, "updated": 0, "unchanged": 0, "retired": 0, "failed": []}}
-    )
+    done = reply(data={"addConversation": {"added": 3, "updated": 0, "unchanged": 0, "retired": 0, "failed": []}})
     first, second = sent(steps), variables(steps.send(done))
     assert first["messages"][0] == {"speaker": "user", "text": "Hi\nthere"}
     assert [(len(v["messages"]), v["idempotencyKey"]) for v in (first, second)] == [
@@ -162,9 +160,7 @@ def test_a_raw_mutation_is_retried_only_if_it_cannot_have_run(mem):
         mutation.throw(Disconnected("Reset.", sent=True))
 
 
-@pytest.mark.parametrize(
-    ("code", "kind"), [("NOT_FOUND", NotFound), ("FORBIDDEN", Forbidden), ("NEW", TenureError)]
-)
+@pytest.mark.parametrize(("code", "kind"), [("NOT_FOUND", NotFound), ("FORBIDDEN", Forbidden), ("NEW", TenureError)])
 def test_an_errors_code_picks_its_class(mem, code, kind):
     steps = mem.tools()
     next(steps)

@@ -21,9 +21,7 @@ def test_the_exported_names():
 
 
 def test_importing_a_client_loads_no_server_library():
-    code = (
-        "import sys; from tenure import AsyncClient, Client; import tenure.sdk.transport; print(*sys.modules)"
-    )
+    code = "import sys; from tenure import AsyncClient, Client; import tenure.sdk.transport; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "tenure.sdk.client" in loaded
     assert set(loaded).isdisjoint(HEAVY.split())

@@ -1,0 +1,1 @@
+"""GraphQL over HTTP. Thin: the rules live below."""

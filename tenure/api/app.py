@@ -1,0 +1,111 @@
+"""The HTTP routes."""
+
+import json
+import math
+import re
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+from strawberry.exceptions import MissingQueryError
+from strawberry.http import process_result
+from strawberry.http.ides import get_graphql_ide_html
+from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
+
+from tenure.api.schema import build_schema, with_codes
+from tenure.api.session import Session
+from tenure.errors import InvalidInput, TenureError, Unauthenticated, Unavailable
+from tenure.governance.identities import Caller, authenticate
+from tenure.graph.migrations import read_info
+from tenure.memory import Memory
+from tenure.tools.dispatch import Dispatcher
+
+MAX_BODY = 64_000_000
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class _TooLarge(InvalidInput):
+    pass
+
+
+_STATUS: dict[type[Exception], int] = {
+    _TooLarge: 413,
+    InvalidInput: 400,
+    Unauthenticated: 401,
+    Unavailable: 503,
+}
+
+
+def create_app(memory: Memory, dispatcher: Dispatcher) -> FastAPI:
+    app = FastAPI(openapi_url=None, exception_handlers={TenureError: _refusal})
+    schema, release = build_schema(), version("tenure")
+
+    async def graphql(request: Request) -> Response:
+        session = Session(memory, dispatcher, await _caller(memory, request))
+        query, variables, name = _operation(await _body(request))
+        try:
+            result = await schema.execute(query, variables, session, operation_name=name)
+        except (CannotGetOperationTypeError, InvalidOperationTypeError, MissingQueryError):
+            raise InvalidInput("The document has no query or mutation to run. Check `operationName`.") from None
+        return Response(json.dumps(process_result(with_codes(result))), media_type="application/json")
+
+    async def graphiql(_: Request) -> Response:
+        """The page holds no data. Its queries need a token like any others."""
+        return HTMLResponse(get_graphql_ide_html("graphiql"))
+
+    async def health(_: Request) -> Response:
+        await read_info(memory.store)
+        return JSONResponse({"status": "ok", "version": release})
+
+    app.add_route("/graphql", graphql, methods=["POST"])
+    app.add_route("/graphql", graphiql, methods=["GET"])
+    app.add_route("/healthz", health, methods=["GET"])
+    return app
+
+
+async def _refusal(_: Request, error: TenureError) -> Response:
+    status = _STATUS.get(type(error), 500)
+    body = {"errors": [{"message": str(error), "extensions": {"code": error.code}}]}
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    return Response(json.dumps(body), status, headers, media_type="application/json")
+
+
+async def _caller(memory: Memory, request: Request) -> Caller:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Unauthenticated("Send a token in the header `Authorization: Bearer <token>`.")
+    return await authenticate(memory, token.strip())
+
+
+async def _body(request: Request) -> bytearray:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise _TooLarge(f"The request is over {MAX_BODY:,} bytes. Send it in parts.")
+    return body
+
+
+def _operation(body: bytearray) -> tuple[str, dict[str, Any] | None, str | None]:
+    """Refuses here, once, what no part of Tenure could store: infinities, and text that is not Unicode."""
+    try:
+        text = body.decode("utf-8-sig")
+        sent = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        if _SURROGATE.search(text):
+            json.dumps(sent, ensure_ascii=False).encode()
+    except UnicodeError:
+        raise InvalidInput("The request holds text that is not valid Unicode, such as a lone surrogate.") from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The request is not valid JSON: {error}.") from None
+    if isinstance(sent, dict):
+        query, variables, name = sent.get("query"), sent.get("variables"), sent.get("operationName")
+        if isinstance(query, str) and isinstance(variables, dict | None) and isinstance(name, str | None):
+            return query, variables, name
+    raise InvalidInput('Send a JSON object with a "query", and optionally "variables" and "operationName".')
+
+
+def _finite(written: str) -> float:
+    if not math.isfinite(number := float(written)):
+        raise ValueError(f"{written[:20]} is not a finite number")
+    return number

@@ -1,0 +1,229 @@
+"""The fields that bring text in."""
+
+import base64
+from collections.abc import Mapping
+
+import strawberry
+
+from tenure.api.lens import required
+from tenure.api.nodes.sources import Source
+from tenure.api.scalars import JSON, Time
+from tenure.api.session import Info, write_of
+from tenure.errors import InvalidInput
+from tenure.graph.ids import random_id
+from tenure.ingest import drafts, pipeline, planning
+from tenure.ingest.formats import SUFFIXES
+from tenure.ontology.vocabulary import SourceKind, Trust
+
+
+@strawberry.input
+class DocumentInput:
+    key: str
+    text: str = strawberry.field(description="Read as Markdown.")
+    title: str | None = None
+    at: Time | None = None
+    url: str | None = None
+    metadata: JSON | None = None
+
+
+@strawberry.input
+class MessageInput:
+    text: str
+    key: str | None = strawberry.field(default=None, description="A message without one is appended.")
+    speaker: str | None = None
+    at: Time | None = None
+    metadata: JSON | None = None
+
+
+@strawberry.input
+class FileInput:
+    key: str
+    content: str = strawberry.field(description="The file's bytes, in base64.")
+
+    def decoded(self) -> bytes:
+        try:
+            return base64.b64decode(self.content, validate=True)
+        except ValueError:
+            raise InvalidInput(f"The content of {self.key!r:.80} is not base64.") from None
+
+
+@strawberry.input
+class FileDigest:
+    key: str
+    sha256: str
+
+
+@strawberry.type
+class Problem:
+    key: str
+    reason: str
+
+
+def _problems(reasons: Mapping[str, str]) -> list[Problem]:
+    return [Problem(key=key, reason=reason) for key, reason in reasons.items()]
+
+
+@strawberry.type
+class IngestReport:
+    added: int
+    updated: int
+    unchanged: int
+    retired: int
+    failed: list[Problem]
+
+    @classmethod
+    def of(cls, report: pipeline.Report) -> "IngestReport":
+        return cls(
+            added=report["added"],
+            updated=report["updated"],
+            unchanged=report["unchanged"],
+            retired=report["retired"],
+            failed=_problems(report["failed"]),
+        )
+
+
+@strawberry.type(description="How a folder differs from what is stored, by key.")
+class IngestPlan:
+    space: str
+    collection: str
+    added: list[str]
+    updated: list[str]
+    unchanged: list[str]
+    missing: list[str] = strawberry.field(description="Stored, but not among the files.")
+    skipped: list[Problem]
+
+
+@strawberry.type
+class IngestQueries:
+    @strawberry.field(description="The suffixes of the files that can be ingested.")
+    def file_types(self) -> list[str]:
+        return sorted(SUFFIXES)
+
+    @strawberry.field(
+        description="Which files to upload. The collection is the first of `collections` that no other `origin` has."
+    )
+    async def plan_ingest(
+        self,
+        info: Info,
+        files: list[FileDigest],
+        collections: list[str],
+        origin: str | None = None,
+        space: str | None = None,
+        trust: Trust | None = None,
+    ) -> IngestPlan:
+        write = await write_of(info, space, trust, None)
+        digests = {file.key: file.sha256 for file in files}
+        plan = await planning.plan(info.context.memory, write, collections, origin, digests)
+        return IngestPlan(
+            space=plan.collection.space,
+            collection=plan.collection.name,
+            added=plan.added,
+            updated=plan.updated,
+            unchanged=plan.unchanged,
+            missing=plan.missing,
+            skipped=_problems(plan.skipped),
+        )
+
+
+@strawberry.type
+class IngestMutations:
+    @strawberry.field(description="Store a note. Without a key, equal texts are one note.")
+    async def remember(
+        self,
+        info: Info,
+        text: str,
+        key: str | None = None,
+        at: Time | None = None,
+        metadata: JSON | None = None,
+        space: str | None = None,
+        trust: Trust | None = None,
+        idempotency_key: str | None = None,
+    ) -> Source:
+        write = await write_of(info, space, trust, idempotency_key)
+        id = await pipeline.remember(info.context.memory, write, text, key, at, metadata)
+        lens = info.context.lens_after(write, at)
+        return Source.of(lens, await required(lens.source, id))
+
+    @strawberry.field(description="Add or update documents by key.")
+    async def add_documents(
+        self,
+        info: Info,
+        documents: list[DocumentInput],
+        collection: str | None = None,
+        space: str | None = None,
+        trust: Trust | None = None,
+        idempotency_key: str | None = None,
+    ) -> IngestReport:
+        memory, write = info.context.memory, await write_of(info, space, trust, idempotency_key)
+        given = [
+            drafts.from_text(
+                memory.ids,
+                SourceKind.DOCUMENT,
+                one.key,
+                one.text,
+                title=one.title,
+                at=one.at,
+                url=one.url,
+                metadata=one.metadata,
+            )
+            for one in documents
+        ]
+        into = pipeline.collection_named(memory, write, pipeline.DOCUMENTS if collection is None else collection)
+        return IngestReport.of(await pipeline.store(memory, write, into, given))
+
+    @strawberry.field(description="Add or update a conversation's messages by key. None is ever removed.")
+    async def add_conversation(
+        self,
+        info: Info,
+        key: str,
+        messages: list[MessageInput],
+        space: str | None = None,
+        trust: Trust | None = None,
+        idempotency_key: str | None = None,
+    ) -> IngestReport:
+        memory, write = info.context.memory, await write_of(info, space, trust, idempotency_key)
+        batch = write.request.id if write.request else random_id("req")
+        given = [
+            drafts.from_text(
+                memory.ids,
+                SourceKind.MESSAGE,
+                memory.ids.digest(batch, index)[:12] if one.key is None else one.key,
+                one.text,
+                at=one.at,
+                speaker=one.speaker,
+                metadata=one.metadata,
+            )
+            for index, one in enumerate(messages)
+        ]
+        return IngestReport.of(
+            await pipeline.store(memory, write, pipeline.collection_named(memory, write, key), given)
+        )
+
+    @strawberry.field(description="Add or update files by key. The suffix of a key says how to read the file.")
+    async def ingest_files(
+        self,
+        info: Info,
+        collection: str,
+        files: list[FileInput],
+        origin: str | None = None,
+        space: str | None = None,
+        trust: Trust | None = None,
+        idempotency_key: str | None = None,
+    ) -> IngestReport:
+        memory, write = info.context.memory, await write_of(info, space, trust, idempotency_key)
+        given = [drafts.from_file(memory.ids, file.key, file.decoded()) for file in files]
+        into = pipeline.collection_named(memory, write, collection, origin)
+        return IngestReport.of(await pipeline.store(memory, write, into, given))
+
+    @strawberry.field(description="Leave sources out of answers from now on. `knownAt` still finds them.")
+    async def retire_sources(
+        self,
+        info: Info,
+        collection: str,
+        keys: list[str],
+        space: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> IngestReport:
+        memory, write = info.context.memory, await write_of(info, space, None, idempotency_key)
+        within = pipeline.collection_named(memory, write, collection)
+        return IngestReport.of(await pipeline.retire(memory, write, within, keys))

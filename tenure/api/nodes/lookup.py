@@ -1,0 +1,28 @@
+"""Finds a node of any kind by its id's prefix."""
+
+from __future__ import annotations
+
+from tenure.api.lens import Lens
+from tenure.api.nodes import calls, contexts, decisions, entities, facts, sources
+from tenure.api.nodes.node import Node
+from tenure.errors import NotFound
+from tenure.ontology import records
+
+
+async def find(lens: Lens, id: str) -> Node:
+    match id.partition("_")[0]:
+        case "ent" if entity := await lens.entity.load(id):
+            return entities.Entity.of(lens, entity)
+        case "fct" if period := await lens.fact.load(id):
+            return facts.Fact.of(lens, period)
+        case "dec" if (standing := await lens.decision.load(id)) and standing.version.valid_from <= lens.view.as_of:
+            return decisions.Decision.of(lens, standing)
+        case "src" if revision := await lens.source.load(id):
+            return sources.Source.of(lens, revision)
+        case "psg" if isinstance(passage := await lens.searchable.load(id), records.Passage):
+            return sources.Passage.of(lens, passage)
+        case "call" if call := await lens.call.load(id):
+            return calls.ToolCall.of(lens, call)
+        case "rcp" if receipt := await lens.receipt.load(id):
+            return contexts.Receipt.of(lens, receipt)
+    raise NotFound(f"There is no record with the id {id!r:.80}.")

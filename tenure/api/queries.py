@@ -1,0 +1,158 @@
+"""The fields that ask."""
+
+import strawberry
+
+from tenure.api.connections import PAGE, Connection, connect, slice_of
+from tenure.api.nodes import facts as fact_nodes
+from tenure.api.nodes import lookup
+from tenure.api.nodes.agents import Agent
+from tenure.api.nodes.calls import Tool, ToolCall
+from tenure.api.nodes.contexts import Context, Item
+from tenure.api.nodes.decisions import Decision
+from tenure.api.nodes.entities import Entity
+from tenure.api.nodes.node import Node
+from tenure.api.nodes.sources import Source
+from tenure.api.scalars import ID, AsOf, EntityRef, KnownAt, Spaces
+from tenure.api.session import Info
+from tenure.context import builder
+from tenure.graph import calls, sources
+from tenure.graph.paging import page_of
+from tenure.memory import decisions, entities
+from tenure.ontology.vocabulary import CallStatus, DecisionStatus, ItemKind
+
+
+@strawberry.type
+class Queries:
+    @strawberry.field(description="The caller.")
+    def me(self, info: Info) -> Agent:
+        return Agent.of(info.context.agent)
+
+    @strawberry.field(description="Any record, by its id.")
+    async def node(
+        self, info: Info, id: ID, spaces: Spaces = None, as_of: AsOf = None, known_at: KnownAt = None
+    ) -> Node:
+        return await lookup.find(await info.context.lens(spaces, as_of, known_at), id)
+
+    @strawberry.field(description="A prompt for the task, of at most `budget` tokens. It leaves a receipt.")
+    async def context(
+        self,
+        info: Info,
+        task: str,
+        budget: int = 1000,
+        kinds: list[ItemKind] | None = None,
+        spaces: Spaces = None,
+        as_of: AsOf = None,
+        known_at: KnownAt = None,
+    ) -> Context:
+        lens = await info.context.lens(spaces, as_of, known_at)
+        receipt, packed = await builder.build(lens.memory, lens.agent, lens.view, task, budget, kinds)
+        items = [Item.of(lens, item) for item in packed.items]
+        return Context(id=receipt.id, prompt=packed.prompt, tokens=packed.tokens, items=items)
+
+    @strawberry.field(description="The best items for a query, with no prompt and no receipt.")
+    async def search(
+        self,
+        info: Info,
+        query: str,
+        limit: int = 10,
+        kinds: list[ItemKind] | None = None,
+        spaces: Spaces = None,
+        as_of: AsOf = None,
+        known_at: KnownAt = None,
+    ) -> list[Item]:
+        lens = await info.context.lens(spaces, as_of, known_at)
+        return [Item.of(lens, item) for item in await builder.search(lens.memory, lens.view, query, limit, kinds)]
+
+    @strawberry.field(description="Entities, of a type and its subtypes or with a name in any spelling.")
+    async def entities(
+        self,
+        info: Info,
+        type: str | None = None,
+        name: str | None = None,
+        spaces: Spaces = None,
+        as_of: AsOf = None,
+        known_at: KnownAt = None,
+        first: int = PAGE,
+        after: str | None = None,
+    ) -> Connection[Entity]:
+        lens = await info.context.lens(spaces, as_of, known_at)
+        page = await entities.listed(lens.memory, lens.view, type, name, slice_of(first, after))
+        return connect(page, lambda entity: Entity.of(lens, entity))
+
+    @strawberry.field(description="Documents, notes and messages, in the order that they were stored.")
+    async def sources(
+        self,
+        info: Info,
+        collection: str | None = None,
+        key: str | None = None,
+        spaces: Spaces = None,
+        as_of: AsOf = None,
+        known_at: KnownAt = None,
+        first: int = PAGE,
+        after: str | None = None,
+    ) -> Connection[Source]:
+        lens, wanted = await info.context.lens(spaces, as_of, known_at), slice_of(first, after)
+        found = await sources.listed(lens.memory.store, lens.view, collection, key, wanted)
+        page = page_of([((revision.known_from, revision.source_id), revision) for revision in found], wanted)
+        return connect(page, lambda revision: Source.of(lens, revision))
+
+    @strawberry.field(description="The facts in force about an entity, or with `history` all of them, oldest first.")
+    async def facts(
+        self,
+        info: Info,
+        entity: EntityRef,
+        predicate: str | None = None,
+        history: bool = False,
+        spaces: Spaces = None,
+        as_of: AsOf = None,
+        known_at: KnownAt = None,
+        first: int = PAGE,
+        after: str | None = None,
+    ) -> Connection[fact_nodes.Fact]:
+        lens = await info.context.lens(spaces, as_of, known_at)
+        id = await entities.find(lens.memory, lens.view, entity.parsed())
+        periods = await lens.facts_from.load(id) if id else []
+        return fact_nodes.paged(lens, periods, predicate, history, slice_of(first, after))
+
+    @strawberry.field(description="Decisions, of every status unless one is given, oldest first.")
+    async def decisions(
+        self,
+        info: Info,
+        about: EntityRef | None = None,
+        status: DecisionStatus | None = None,
+        spaces: Spaces = None,
+        as_of: AsOf = None,
+        known_at: KnownAt = None,
+        first: int = PAGE,
+        after: str | None = None,
+    ) -> Connection[Decision]:
+        lens = await info.context.lens(spaces, as_of, known_at)
+        page = await decisions.listed(
+            lens.memory, lens.view, about.parsed() if about else None, status, slice_of(first, after)
+        )
+        return connect(page, lambda standing: Decision.of(lens, standing))
+
+    @strawberry.field(description="Tool calls, oldest first.")
+    async def calls(
+        self,
+        info: Info,
+        tool: str | None = None,
+        status: CallStatus | None = None,
+        spaces: Spaces = None,
+        as_of: AsOf = None,
+        known_at: KnownAt = None,
+        first: int = PAGE,
+        after: str | None = None,
+    ) -> Connection[ToolCall]:
+        lens, wanted = await info.context.lens(spaces, as_of, known_at), slice_of(first, after)
+        found = await calls.listed(lens.memory.store, lens.view, tool, status, wanted)
+        page = page_of([((call.known_from, call.id), call) for call in found], wanted)
+        return connect(page, lambda call: ToolCall.of(lens, call))
+
+    @strawberry.field(description="The tools that the caller is granted.")
+    async def tools(self, info: Info) -> list[Tool]:
+        granted = await info.context.dispatcher.tools(info.context.agent)
+        return [
+            Tool(name=spec.name, description=spec.description, input_schema=spec.input_schema)
+            for _, spec in granted.values()
+        ]

@@ -1,0 +1,87 @@
+"""The GraphQL schema. `python -m tenure.api.schema` prints it, for schema.graphql."""
+
+import logging
+
+import strawberry
+from graphql import GraphQLError
+from strawberry.extensions import (
+    AddValidationRules,
+    MaxAliasesLimiter,
+    MaxTokensLimiter,
+    ParserCache,
+    QueryDepthLimiter,
+    ValidationCache,
+)
+from strawberry.schema.config import StrawberryConfig
+from strawberry.tools import merge_types
+from strawberry.types import ExecutionContext, ExecutionResult
+
+from tenure.api.ingestion import IngestMutations, IngestQueries
+from tenure.api.mutations import Mutations
+from tenure.api.queries import Queries
+from tenure.api.scalars import SCALARS
+from tenure.errors import InvalidInput, TenureError
+
+log = logging.getLogger(__name__)
+
+MAX_DEPTH = 15
+MAX_ALIASES = 100
+MAX_TOKENS = 20_000
+_MAX_MESSAGE = 1000
+
+
+def _cause(error: GraphQLError) -> BaseException | None:
+    cause = error.original_error
+    while isinstance(cause, GraphQLError):
+        cause = cause.original_error
+    return cause
+
+
+def _public(error: GraphQLError) -> GraphQLError:
+    cause, message = _cause(error), error.message
+    if isinstance(cause, TenureError):
+        code = cause.code
+    elif error.path is None or cause is None:
+        code = InvalidInput.code
+    else:
+        code, message = TenureError.code, "The server failed on this request. Its log has the cause."
+    if len(message) > _MAX_MESSAGE:
+        # A complaint about a variable quotes all of its value, and gives the reason last.
+        message = f"{message[: _MAX_MESSAGE // 2]} … {message[-_MAX_MESSAGE // 2 :]}"
+    return GraphQLError(message, error.nodes, error.source, error.positions, error.path, extensions={"code": code})
+
+
+def with_codes(result: ExecutionResult) -> ExecutionResult:
+    """Give each error its stable code, and hide the details of our own faults."""
+    if result.errors:
+        result.errors = [_public(error) for error in result.errors]
+    return result
+
+
+class _Schema(strawberry.Schema):
+    def process_errors(self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None) -> None:
+        """Log our own faults alone: the default would also log users' queries."""
+        for error in errors:
+            cause = _cause(error)
+            if cause and error.path and not isinstance(cause, TenureError):
+                log.error("Failed to resolve %s", error.path, exc_info=cause)
+
+
+def build_schema() -> strawberry.Schema:
+    # Made once, because the rules are part of the validation cache's key.
+    rules = [*QueryDepthLimiter(MAX_DEPTH).validation_rules, *MaxAliasesLimiter(MAX_ALIASES).validation_rules]
+    return _Schema(
+        query=merge_types("Query", (Queries, IngestQueries)),
+        mutation=merge_types("Mutation", (Mutations, IngestMutations)),
+        config=StrawberryConfig(scalar_map=SCALARS),
+        extensions=[
+            lambda: MaxTokensLimiter(MAX_TOKENS),
+            lambda: AddValidationRules(rules),
+            ParserCache,
+            ValidationCache,
+        ],
+    )
+
+
+if __name__ == "__main__":
+    print(build_schema().as_str())

@@ -1,0 +1,1 @@
+"""Settings, and the one place that wires the parts together, starts them and stops them."""

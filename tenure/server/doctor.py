@@ -1,0 +1,68 @@
+"""Says what is wrong with a set-up, and how to mend it. It starts and downloads nothing."""
+
+import asyncio
+
+import httpx2
+
+from tenure.errors import SetupError, TenureError, Unavailable
+from tenure.graph import migrations
+from tenure.graph.store import Store
+from tenure.home import Home
+from tenure.models.embedder import MODEL_FILES
+from tenure.runtime.diagnosis import Finding, check_runtime
+from tenure.runtime.neo4j_server import Endpoint
+from tenure.server.serve import NEO4J_FOLDER, bind
+from tenure.server.settings import Settings
+
+
+def diagnose(home: Home) -> list[Finding]:
+    try:
+        settings = Settings.read()
+    except SetupError as error:
+        return [_failed("Settings", error)]
+    own = settings.own_neo4j
+    findings = [Finding("Settings", True, f"home {home.path}"), _server(home, settings)]
+    if own:
+        findings.append(asyncio.run(_own_neo4j(own)))
+    folder = home.path / NEO4J_FOLDER
+    return findings + check_runtime(folder, settings.cache, settings.embedder, MODEL_FILES, private_neo4j=not own)
+
+
+def _failed(name: str, error: TenureError) -> Finding:
+    """Our errors give the cause, and then the fix."""
+    cause, _, fix = str(error).partition(". ")
+    return Finding(name, False, cause, fix or None)
+
+
+def _server(home: Home, settings: Settings) -> Finding:
+    try:
+        state = home.server()
+        if state is None:
+            if port := settings.port or home.kept_port():
+                bind(settings.host, port).close()
+            return Finding("Server", True, "not running; the first client starts it")
+    except SetupError as error:
+        return _failed("Server", error)
+    if state.url is None:
+        return Finding("Server", True, f"starting, as process {state.pid}")
+    try:
+        httpx2.get(f"{state.url}/healthz", timeout=20, trust_env=False).raise_for_status()
+    except httpx2.HTTPError:
+        fix = f"Read {home.log}, then run `tenure stop` and start it again."
+        return Finding("Server", False, f"process {state.pid} or its database does not answer at {state.url}", fix)
+    return Finding("Server", True, f"ready at {state.url}")
+
+
+async def _own_neo4j(endpoint: Endpoint) -> Finding:
+    try:
+        store = Store(endpoint)
+        try:
+            version = await migrations.check_server(store)
+            info = await migrations.read_info(store)
+        finally:
+            await store.close()
+    except Unavailable:
+        return Finding("Neo4j", False, f"no answer at {endpoint.uri}", "Start it, or correct TENURE_NEO4J_URI.")
+    except SetupError as error:
+        return _failed("Neo4j", error)
+    return Finding("Neo4j", True, f"version {version}, {f'store format {info.format}' if info else 'empty'}")

@@ -1,0 +1,84 @@
+"""A started server: HTTP, and the chores that run beside it."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import uvicorn
+
+from tenure.api.app import create_app
+from tenure.context import builder
+from tenure.errors import TenureError
+from tenure.governance.identities import admit_owner
+from tenure.home import Home
+from tenure.memory.writing import expire_keys
+from tenure.models.pool import Models
+from tenure.runtime.neo4j_server import Endpoint, PrivateNeo4j
+from tenure.server.assembly import open_memory
+from tenure.server.settings import Settings
+from tenure.tools.dispatch import Dispatcher
+from tenure.tools.driver import filesystem_driver
+
+log = logging.getLogger(__name__)
+
+
+async def run(
+    settings: Settings,
+    home: Home,
+    endpoint: Endpoint,
+    models: Models,
+    listener: socket.socket,
+    neo4j: PrivateNeo4j | None,
+) -> None:
+    async with open_memory(settings, endpoint, models) as memory:
+        await admit_owner(memory, home.owner_token(), f"{socket.gethostname()}:{home.path}")
+        files = filesystem_driver()
+        app = create_app(memory, Dispatcher(memory, [files], home.path / "workspaces"))
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=10,
+        )
+        chores = [
+            asyncio.create_task(_chore(partial(builder.warm_up, memory))),
+            asyncio.create_task(_chore(partial(expire_keys, memory), every=3600)),
+            *([asyncio.create_task(_chore(partial(_keep_running, neo4j), every=1))] if neo4j else []),
+        ]
+        # The socket is listening, so a client that comes at once waits in its backlog.
+        home.announce(url := _url(listener))
+        log.info("Tenure is ready at %s", url)
+        try:
+            await uvicorn.Server(config).serve([listener])
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await files.close()
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def _chore(work: Callable[[], Awaitable[object]], every: float | None = None) -> None:
+    while True:
+        try:
+            await work()
+        except TenureError as error:
+            log.warning("%s", error)
+        if every is None:
+            return
+        await asyncio.sleep(every)
+
+
+async def _keep_running(neo4j: PrivateNeo4j) -> None:
+    if not neo4j.is_running():
+        log.warning("Neo4j has ended. Starting it again.")
+        await asyncio.to_thread(neo4j.start)

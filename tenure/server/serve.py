@@ -1,0 +1,88 @@
+"""Starts the server and its Neo4j, and stops both. Neo4j is launched first, and the rest loads meanwhile."""
+
+import asyncio
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from typing import TypeVar
+
+from tenure.errors import SetupError
+from tenure.home import Home
+from tenure.runtime import strays
+from tenure.runtime.neo4j_server import PrivateNeo4j
+from tenure.server.settings import Settings
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+NEO4J_FOLDER = "neo4j"
+
+
+def stop_stray(home: Home) -> bool:
+    """End the Neo4j of a server that was killed. False if there is none."""
+    return strays.stop_stray(home.path / NEO4J_FOLDER)
+
+
+def serve(home: Home, host: str | None = None, port: int | None = None) -> None:
+    """Run until SIGTERM or SIGINT."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("tenure").setLevel(logging.INFO)
+    # The driver's notices quote statements and repeat what we raise.
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)
+    settings = Settings.read()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stack.enter_context(home.serving())
+        listener = stack.enter_context(bind(host or settings.host, port or settings.port or home.port()))
+        neo4j = None
+        if (endpoint := settings.own_neo4j) is None:
+            neo4j = PrivateNeo4j(
+                home.path / NEO4J_FOLDER,
+                settings.cache,
+                heap=settings.neo4j_heap,
+                page_cache=settings.neo4j_page_cache,
+                report=log.info,
+            )
+            stack.callback(neo4j.stop)
+            starting = _in_background(neo4j.start)
+        stack.callback(_ignore_signals)
+
+        from tenure.server.assembly import load_models
+        from tenure.server.running import run
+
+        models = load_models(settings)
+        stack.callback(models.close)
+        asyncio.run(run(settings, home, endpoint or starting.result(), models, listener, neo4j))
+    log.info("Tenure has stopped.")
+
+
+def _ignore_signals() -> None:
+    """A second Ctrl-C must not leave Java running."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _in_background(work: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:  # noqa: BLE001 - whoever waits for the result raises it
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise SetupError(
+            f"Cannot listen on {host}:{port}: {error}. End the program that has the port, or set TENURE_PORT."
+        ) from error
