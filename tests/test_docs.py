@@ -1,0 +1,74 @@
+"""The examples in the README and the docs run, and what the pages list is what the code has."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+import tenure
+from tenure.ontology.pack import shipped_pack
+from tenure.server.settings import Settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# What a page's comments say that its examples print.
+PROMISED = {"README.md": ["Index on every write", r"indexer.*fs\.read.*index\.toml.* failed"]}
+
+# Each example gets a namespace of its own, so it must stand alone. Tracebacks give the page's line numbers.
+RUNNER = """
+import json, sys
+from tenure import Client
+
+for language, line, code in json.load(sys.stdin):
+    if language == "graphql":
+        code = f"with Client() as mem: assert mem.graphql({code!r})"
+    names = {"Client": Client} if language == "graphql" else {}
+    exec(compile("\\n" * line + code, sys.argv[1], "exec"), {"__name__": "__main__", **names})
+"""
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def examples(page):
+    fences = (token for token in MarkdownIt().parse(read(page)) if token.type == "fence")
+    return [(fence.info, fence.map[0] + 1, fence.content) for fence in fences if fence.info in ("python", "graphql")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples_run(page, server, tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", RUNNER, str(page)],
+        input=json.dumps(examples(page)),
+        env=server.env,
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    for promised in PROMISED.get(page.name, ()):
+        assert re.search(promised, done.stdout), done.stdout
+
+
+def test_the_readme_and_the_api_pages_have_examples():
+    assert all(examples(page) for page in ("README.md", "docs/sdk.md", "docs/graphql.md"))
+
+
+def test_every_setting_is_documented():
+    settings = {f"TENURE_{name.upper()}" for name in (*Settings.model_fields, "home", "url", "token")}
+    assert set(re.findall(r"^\| `(TENURE_\w+)` \|", read("docs/running.md"), re.MULTILINE)) == settings
+
+
+def test_every_error_code_type_and_relation_is_documented():
+    errors = [one for one in vars(tenure).values() if isinstance(one, type) and issubclass(one, tenure.TenureError)]
+    core = shipped_pack("core")
+    names = {error.code for error in errors} | set(core.relations)
+    for name, rule in core.types.items():
+        names |= {*rule.attributes, *([] if rule.abstract else [name])}
+    assert names <= set(re.findall(r"`(\w+)`", read("docs/graphql.md")))
