@@ -12,7 +12,7 @@ from tenure.memory import Memory
 from tenure.memory.decisions import permitted_status
 from tenure.ontology.records import DecisionVersion, Following, Revision, Stamp
 from tenure.ontology.times import from_datetime
-from tenure.ontology.vocabulary import DecisionStatus
+from tenure.ontology.vocabulary import DecisionStatus, Trust
 
 
 def decision_id(memory: Memory, source_id: str) -> str:
@@ -86,6 +86,12 @@ async def _relink(tx: Transaction, collection: Collection, stamp: Stamp) -> None
     """The links follow from all the current records together, so their order of arrival does not matter."""
     records = await decisions.references(tx, collection.audience, collection.name)
     by_key = {record.key: record for record in records}
+    stated = {record.key: Links.model_validate_json(record.links) for record in records}
+    trusted = {key: links for key, links in stated.items() if by_key[key].trust is Trust.TRUSTED}
+    # Trusted records are linked among themselves, so that an untrusted namesake cannot undo a supersession.
+    links = [*resolve_links(trusted)]
+    if len(trusted) < len(stated):
+        links += (link for link in resolve_links(stated) if link.new not in trusted or link.old not in trusted)
     wanted = {
         Following(
             new=by_key[link.new].decision_id,
@@ -94,7 +100,7 @@ async def _relink(tx: Transaction, collection: Collection, stamp: Stamp) -> None
             # Either record may have stated it, so it is trusted as far as the one that takes effect.
             trust=by_key[link.new].trust,
         )
-        for link in resolve_links({record.key: Links.model_validate_json(record.links) for record in records})
+        for link in links
     }
     stored = await decisions.stated_links(tx, collection.id)
     if stored - wanted:

@@ -101,8 +101,21 @@ async def resolve(memory: Memory, write: Write, ref: Ref) -> EntityName:
         return name_claim(memory, write, entity.name, entity.type, entity.id)
     found = await find(memory, write.view, ref)
     name = check_name(ref.name)
+    if found and write.trust is Trust.TRUSTED and await _only_an_untrusted_alias(memory, write.view, found, ref):
+        found = None
     id = found or default_id(memory, ref.type, memory.ontology.normalise(ref.type, name))
     return name_claim(memory, write, name, ref.type, id)
+
+
+async def _only_an_untrusted_alias(memory: Memory, view: View, id: str, named: Named) -> bool:
+    """Anyone can give a key another name, and that must not lead a trusted write to a trusted entity."""
+    norm = memory.ontology.normalise(named.type, named.name)
+    if id == default_id(memory, named.type, norm):
+        return False
+    trusted = {
+        claim.norm for claim in await names.of_entities(memory.store, view, [id]) if claim.trust is Trust.TRUSTED
+    }
+    return bool(trusted) and norm not in trusted
 
 
 async def identify(memory: Memory, write: Write, named: Named, key: str | None) -> EntityName:
@@ -112,7 +125,17 @@ async def identify(memory: Memory, write: Write, named: Named, key: str | None) 
     memory.ontology.check_type(named.type)
     key = check_name(key, "An entity's key")
     id = memory.ids.of("ent", named.type, "key", key)
-    return name_claim(memory, write, check_name(named.name), named.type, id, key)
+    claim = name_claim(memory, write, check_name(named.name), named.type, id, key)
+    earlier = [
+        other
+        for other in await names.of_entities(memory.store, write.view, [id])
+        if (other.audience, other.key, other.trust) == (claim.audience, key, claim.trust)
+    ]
+    if not earlier:
+        return claim
+    last = min(earlier, key=_precedence)
+    # A name that comes back is a new claim, so its id also depends on the one that it replaces.
+    return last if last.norm == claim.norm else claim.model_copy(update={"id": memory.ids.of("nam", claim.id, last.id)})
 
 
 async def listed(memory: Memory, view: View, type: str | None, name: str | None, wanted: Slice) -> Page[Entity]:

@@ -55,7 +55,8 @@ async def assert_fact(memory: Memory, write: Write, assertion: Assertion) -> str
 
     async def work(tx: Transaction) -> str:
         await names.claim(tx, statement.names)
-        id = await _store(memory, tx, write, statement, assertion.valid_from, assertion.valid_to)
+        grounded = bool(evidence or write.receipt)
+        id = await _store(memory, tx, write, statement, assertion.valid_from, assertion.valid_to, grounded=grounded)
         await record_grounds(tx, write, id, evidence)
         return id
 
@@ -105,8 +106,10 @@ async def _store(
     statement: _Statement,
     valid_from: Instant | None,
     valid_to: Instant | None,
+    *,
+    grounded: bool = False,
 ) -> str:
-    """The subject must be locked."""
+    """The subject must be locked. `grounded` says that evidence or a receipt will be linked to the fact."""
     stamp = write.stamp()
     subject, *object = statement.names
     fact = Fact(
@@ -129,13 +132,13 @@ async def _store(
         )
     known = await facts.by_subject(tx, write.view, [(fact.subject_id, fact.predicate)])
     for period in periods(memory.ontology, known):
-        if _repeats(fact, period, dated=valid_from is not None):
+        if _repeats(fact, period, dated=valid_from is not None, grounded=grounded):
             return period.fact.id
     await facts.create(tx, Indexed(fact, fact.text, statement.vector, [name.id for name in statement.names]))
     return fact.id
 
 
-def _repeats(new: Fact, period: Period, *, dated: bool) -> bool:
+def _repeats(new: Fact, period: Period, *, dated: bool, grounded: bool) -> bool:
     old = period.fact
     same = (old.audience, old.object_id, old.value, old.valid_to) == (
         new.audience,
@@ -144,7 +147,9 @@ def _repeats(new: Fact, period: Period, *, dated: bool) -> bool:
         new.valid_to,
     )
     in_step = period.holds(new.valid_from) and (not dated or old.valid_from == new.valid_from)
-    return same and in_step and old.trust.may_displace(new.trust)
+    # An untrusted writer's grounds go on a fact of its own, or a trusted fact would seem to rest on them.
+    fits = old.trust is new.trust or (old.trust.may_displace(new.trust) and not grounded)
+    return same and in_step and fits
 
 
 async def periods_of(memory: Memory, view: View, stated: Sequence[Fact]) -> dict[str, Period]:
