@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import strawberry
 
-from tenure.api.lens import required
 from tenure.api.nodes.sources import Source
 from tenure.api.scalars import JSON, Time
 from tenure.api.session import Info, write_of
 from tenure.errors import InvalidInput
+from tenure.graph import sources
 from tenure.graph.ids import random_id
 from tenure.ingest import drafts, pipeline, planning
 from tenure.ingest.formats import SUFFIXES
@@ -142,7 +142,8 @@ class IngestMutations:
         write = await write_of(info, space, trust, idempotency_key)
         id = await pipeline.remember(info.context.memory, write, text, key, at, metadata)
         lens = info.context.lens_after(write, at)
-        return Source.of(lens, await required(lens.source, id))
+        # A retry may come after the note was retired.
+        return Source.of(lens, await lens.source.load(id) or await sources.latest(lens.memory.store, lens.view, id))
 
     @strawberry.field(description="Add or update documents by key.")
     async def add_documents(

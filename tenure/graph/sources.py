@@ -87,14 +87,15 @@ async def file_keys(graph: Reader, audience: str, collection: str) -> list[str]:
 async def close(tx: Transaction, changes: Sequence[tuple[str, Instant]], at: Instant) -> None:
     """End what is known of each source from the paired valid time on.
 
-    A dated revision that began earlier was true until then, so a copy of it with that end stays known.
+    A dated revision that began earlier was true until then, so a copy of it with that end stays known. An
+    undated one is corrected outright, unless its replacement has yet to begin.
     """
     await tx.column(
         """
         UNWIND $changes AS change
         MATCH (s:Source {id: change[0]})<-[:OF]-(r:Revision) WHERE r.known_to = $forever AND r.valid_to > change[1]
         CALL (s, r, change) {
-            FILTER $beginning < r.valid_from < change[1]
+            FILTER r.valid_from < change[1] AND (r.valid_from > $beginning OR change[1] > $at)
             LET ending = {valid_to: change[1], known_from: $at}
             CREATE (kept:Revision)-[:OF]->(s)
             SET kept = r{.*, id: r.id + '.' + $at}, kept += ending
@@ -146,6 +147,16 @@ async def current(graph: Reader, view: View, source_ids: Sequence[str]) -> dict[
         ids=source_ids,
     )
     return {fields["source_id"]: Revision.model_validate(fields) for fields in found}
+
+
+async def latest(graph: Reader, view: View, source_id: str) -> Revision:
+    """A readable source's last revision, without its text, even if it is retired or has yet to begin."""
+    [found] = await graph.column(
+        "MATCH (s:Source {id: $id}) MATCH (r:Revision {id: s.head}) WHERE READABLE(r) RETURN r{.*, text: ''}",
+        view,
+        id=source_id,
+    )
+    return Revision.model_validate(found)
 
 
 async def revisions(graph: Reader, view: View, ids: Sequence[str]) -> dict[str, Revision]:

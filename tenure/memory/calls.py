@@ -39,9 +39,8 @@ class Ending:
 async def permit_call(
     memory: Memory, agent: Agent, space: str | None, request: Request | None, context: str | None
 ) -> Write:
-    """Every call is recorded, so an agent that may write nowhere has a space for its calls alone."""
     if not agent.write and space is None:
-        agent = agent.model_copy(update={"write": (f"calls/{agent.name}",)})
+        agent = agent.model_copy(update={"write": (agent.calls_space,)})
     return await permit(memory, agent, space, None, request, context)
 
 

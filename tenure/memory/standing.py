@@ -25,10 +25,7 @@ class Standing:
     supersedes: tuple[DecisionVersion, ...]
     amends: tuple[DecisionVersion, ...]
     audiences: frozenset[str]
-
-    @property
-    def in_force(self) -> bool:
-        return self.status is DecisionStatus.ACCEPTED
+    in_force: bool
 
 
 def standing(linked: Linked, as_of: Instant) -> Standing:
@@ -76,6 +73,7 @@ def standing(linked: Linked, as_of: Instant) -> Standing:
         supersedes=select(later=False, whole=True),
         amends=select(later=False, whole=False),
         audiences=frozenset({version.audience, *audiences}),
+        in_force=status is DecisionStatus.ACCEPTED and version.valid_from <= as_of,
     )
 
 

@@ -47,7 +47,12 @@ class Agent(BaseModel):
     @property
     def readable(self) -> tuple[str, ...]:
         """A write answers with what is stored, so leave to write is leave to read."""
-        return (*self.read, *self.write)
+        return (*self.read, *(self.write or (self.calls_space,)))
+
+    @property
+    def calls_space(self) -> str:
+        """Every call is recorded, so an agent that may write nowhere has a space for its calls alone."""
+        return f"calls/{self.name}"
 
     def may_call(self, tool: str) -> bool:
         return any(fnmatchcase(tool, grant) for grant in self.tools)
