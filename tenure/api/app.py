@@ -22,6 +22,7 @@ from tenure.memory import Memory
 from tenure.tools.dispatch import Dispatcher
 
 MAX_BODY = 64_000_000
+MAX_NESTING = 250
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -101,8 +102,19 @@ def _operation(body: bytearray) -> tuple[str, dict[str, Any] | None, str | None]
     if isinstance(sent, dict):
         query, variables, name = sent.get("query"), sent.get("variables"), sent.get("operationName")
         if isinstance(query, str) and isinstance(variables, dict | None) and isinstance(name, str | None):
+            _check_nesting(variables)
             return query, variables, name
     raise InvalidInput('Send a JSON object with a "query", and optionally "variables" and "operationName".')
+
+
+def _check_nesting(value: object) -> None:
+    """A value near Python's recursion limit could be stored, and then fail every list that returns it."""
+    level = [value]
+    for _ in range(MAX_NESTING):
+        containers = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        if not (level := [inner for container in containers for inner in container]):
+            return
+    raise InvalidInput(f"The variables are nested more than {MAX_NESTING} deep. Flatten them, or send them as text.")
 
 
 def _finite(written: str) -> float:

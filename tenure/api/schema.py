@@ -1,9 +1,10 @@
 """The GraphQL schema. `python -m tenure.api.schema` prints it, for schema.graphql."""
 
 import logging
+import math
 
 import strawberry
-from graphql import GraphQLError
+from graphql import FloatValueNode, GraphQLError, ValidationRule
 from strawberry.extensions import (
     AddValidationRules,
     MaxAliasesLimiter,
@@ -67,6 +68,14 @@ class _Schema(strawberry.Schema):
                 log.error("Failed to resolve %s", error.path, exc_info=cause)
 
 
+class _FiniteNumbers(ValidationRule):
+    """Stored inside a JSON value, an infinity would make every answer that holds it invalid JSON."""
+
+    def enter_float_value(self, node: FloatValueNode, *_: object) -> None:
+        if not math.isfinite(float(node.value)):
+            self.report_error(GraphQLError(f"{node.value[:20]} is not a finite number.", node))
+
+
 def build_schema() -> strawberry.Schema:
     # Made once, because the rules are part of the validation cache's key.
     rules = [*QueryDepthLimiter(MAX_DEPTH).validation_rules, *MaxAliasesLimiter(MAX_ALIASES).validation_rules]
@@ -76,7 +85,7 @@ def build_schema() -> strawberry.Schema:
         config=StrawberryConfig(scalar_map=SCALARS),
         extensions=[
             lambda: MaxTokensLimiter(MAX_TOKENS),
-            lambda: AddValidationRules(rules),
+            lambda: AddValidationRules([*rules, _FiniteNumbers]),
             ParserCache,
             ValidationCache,
         ],

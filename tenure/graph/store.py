@@ -4,6 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
+from urllib.parse import urlsplit
 
 from neo4j import AsyncGraphDatabase, AsyncManagedTransaction, exceptions
 
@@ -35,6 +36,7 @@ class Store:
     def __init__(self, endpoint: Endpoint) -> None:
         self._database = endpoint.database
         with _translated():
+            _check_address(endpoint.uri)
             self._driver = AsyncGraphDatabase.driver(
                 endpoint.uri,
                 auth=(endpoint.user, endpoint.password),
@@ -60,6 +62,14 @@ class Store:
 
     async def close(self) -> None:
         await self._driver.close()
+
+
+def _check_address(uri: str) -> None:
+    """The driver lets these faults through as a ValueError, and a bad port only once it connects."""
+    try:
+        _ = urlsplit(uri).port
+    except ValueError as error:
+        raise exceptions.ConfigurationError(str(error)) from error
 
 
 def _with_view(view: View | None, parameters: dict[str, Any]) -> dict[str, Any]:

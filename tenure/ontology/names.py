@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 MAX_NAME = 500
+# Folding can turn one character into eighteen, and Neo4j's index refuses a value of more than about 8 kB.
+_MAX_FORM = 2000
 
 # Chinese and Japanese put no spaces between words, so each character stands alone.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
@@ -35,7 +37,7 @@ def name_words(text: str) -> list[str]:
 
 def normalise(name: str) -> str:
     """Words without case, accents or punctuation. "C++" and "C#" keep their signs."""
-    return " ".join(name_words(name)) or fold(name).strip()
+    return (" ".join(name_words(name)) or fold(name).strip())[:_MAX_FORM]
 
 
 def normalise_organisation(name: str) -> str:

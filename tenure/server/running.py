@@ -73,6 +73,9 @@ async def _chore(work: Callable[[], Awaitable[object]], every: float | None = No
             await work()
         except TenureError as error:
             log.warning("%s", error)
+        except Exception:
+            # Nobody awaits a chore, so a fault would end it for good and unseen.
+            log.exception("A chore failed")
         if every is None:
             return
         await asyncio.sleep(every)
