@@ -1,16 +1,20 @@
 """One real Neo4j and one real server for the whole run. Tests keep apart by using spaces of their own."""
 
+import asyncio
 import os
+import socket
 import subprocess
 import sys
 import time
 import uuid
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from neo4j import GraphDatabase
 
 from tenure import Client
 from tenure.home import Home
@@ -40,6 +44,12 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.05)
     return result
+
+
+def bolt(endpoint):
+    return GraphDatabase.driver(
+        endpoint.uri, auth=(endpoint.user, endpoint.password), telemetry_disabled=True, notifications_min_severity="OFF"
+    )
 
 
 @contextmanager
@@ -108,3 +118,51 @@ def agent(mem):
     yield add
     for client in clients:
         client.close()
+
+
+@pytest.fixture
+def own(agent, space):
+    """A trusted client that sees the test's space alone. The owner would see every other test's entities."""
+    return agent(write=space, tools="fs.*", trusted=True)
+
+
+@pytest.fixture(scope="session")
+def cypher(neo4j):
+    """Runs a statement behind the server's back, and returns its first column."""
+    with bolt(neo4j) as driver:
+        yield lambda statement, **values: [row[0] for row in driver.execute_query(statement, values).records]
+
+
+@pytest.fixture
+def stored(cypher, space):
+    """Counts the nodes of the test's space, of one label or of any."""
+    statement = "MATCH (n {space: $space}) WHERE $label IS NULL OR $label IN labels(n) RETURN count(n)"
+    return lambda label=None: cypher(statement, space=space, label=label)[0]
+
+
+@pytest.fixture(scope="session")
+def inside(neo4j, server, tmp_path_factory):
+    """A second server on the same store, in this process so that a test can break it: its memory and its URL."""
+    import uvicorn
+
+    from tenure.api.app import create_app
+    from tenure.server.assembly import load_models, open_memory
+    from tenure.tools.dispatch import Dispatcher
+
+    models, started = load_models(Settings()), Future()
+
+    async def serve(listener):
+        async with open_memory(Settings(), neo4j, models) as memory:
+            app = create_app(memory, Dispatcher(memory, [], tmp_path_factory.mktemp("workspaces")))
+            http = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None))
+            started.set_result((memory, http))
+            await http.serve([listener])
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        running = thread.submit(asyncio.run, serve(listener))
+        wait_for(lambda: started.done() or (running.done() and running.result()))
+        memory, http = started.result()
+        yield memory, url
+        http.should_exit = True
+    models.close()

@@ -11,27 +11,27 @@ from tenure import AsyncClient, Client, InvalidInput, NotFound, Unauthenticated
 from tenure.sdk import exchange
 
 
-def test_every_kind_of_record_comes_back_typed(mem, space):
-    billing = mem.add_entity("Service", "billing", space=space)
-    note = mem.remember("The billing service deploys on Tuesdays.", space=space)
-    fact = mem.assert_fact(billing, "owned_by", ("Team", "Payments"), valid_from="2025-01-01", space=space)
-    old = mem.decide("Use MySQL", rationale="Known.", about=billing, deciders="Ana", space=space)
-    new = mem.decide("Use Postgres", rationale="Safer.", about=billing, supersedes=old, space=space)
-    ctx = mem.context("When does billing deploy?", spaces=space)
-    call = mem.record_call("deploy", {"at": {1}}, error="frozen", context=ctx, space=space)
+def test_every_kind_of_record_comes_back_typed(own, space):
+    billing = own.add_entity("Service", "billing", space=space)
+    note = own.remember("The billing service deploys on Tuesdays.", space=space)
+    fact = own.assert_fact(billing, "owned_by", ("Team", "Payments"), valid_from="2025-01-01", space=space)
+    old = own.decide("Use MySQL", rationale="Known.", about=billing, deciders="Ana", space=space)
+    new = own.decide("Use Postgres", rationale="Safer.", about=billing, supersedes=old, space=space)
+    ctx = own.context("When does billing deploy?", spaces=space)
+    call = own.record_call("deploy", {"at": {1}}, error="frozen", context=ctx, space=space)
 
     assert (fact.object.name, fact.valid_from) == ("Payments", datetime(2025, 1, 1, tzinfo=UTC))
     assert (call.status, call.receipt_id) == ("failed", ctx.id)
-    assert [link.id for link in mem.get(old).superseded_by] == [new.id]
-    assert mem.get(ctx.id).prompt == ctx.prompt
+    assert [link.id for link in own.get(old).superseded_by] == [new.id]
+    assert own.get(ctx.id).prompt == ctx.prompt
     for record in (billing, note, fact, new, call):
-        assert type(mem.get(record, spaces=space)) is type(record)
-    passage = mem.get(mem.search("Tuesdays", kinds="passage", spaces=space)[0])
+        assert type(own.get(record, spaces=space)) is type(record)
+    passage = own.get(own.search("Tuesdays", kinds="passage", spaces=space)[0])
     assert (passage.source_id, passage.text) == (note.id, note.text[passage.start : passage.end])
-    assert mem.facts(billing, "owned_by", spaces=space) == [fact]
-    assert mem.calls(status="failed", spaces=space) == [call]
+    assert own.facts(billing, "owned_by", spaces=space) == [fact]
+    assert own.calls(status="failed", spaces=space) == [call]
     with pytest.raises(NotFound):
-        mem.get("dec_0")
+        own.get("dec_0")
 
 
 def test_batches_add_up_and_lists_fetch_every_page(mem, space, monkeypatch):
