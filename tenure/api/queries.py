@@ -1,5 +1,7 @@
 """The fields that ask."""
 
+from typing import Annotated
+
 import strawberry
 
 from tenure.api.connections import PAGE, Connection, connect, slice_of
@@ -12,13 +14,37 @@ from tenure.api.nodes.decisions import Decision
 from tenure.api.nodes.entities import Entity
 from tenure.api.nodes.node import Node
 from tenure.api.nodes.sources import Source
-from tenure.api.scalars import ID, AsOf, EntityRef, KnownAt, Spaces
+from tenure.api.scalars import ID, JSON, AsOf, EntityRef, KnownAt, Spaces
 from tenure.api.session import Info
 from tenure.context import builder
+from tenure.context.task import Options
+from tenure.errors import InvalidInput
 from tenure.graph import calls, sources
 from tenure.graph.paging import page_of
 from tenure.memory import decisions, entities
+from tenure.ontology.labels import conditions
 from tenure.ontology.vocabulary import CallStatus, DecisionStatus, ItemKind
+
+MAX_FOCUS = 50
+
+Focus = Annotated[list[EntityRef] | None, strawberry.argument(description="Entities that the task involves.")]
+Include = Annotated[list[ID] | None, strawberry.argument(description="Records that the prompt must hold.")]
+Where = Annotated[
+    JSON | None, strawberry.argument(description="Metadata that a source must have. A list offers choices.")
+]
+
+
+def _options(kinds: list[ItemKind] | None, focus: Focus, where: Where, include: Include = None) -> Options:
+    if kinds == []:
+        raise InvalidInput("`kinds` is empty, so nothing could be found. Leave it out to get every kind.")
+    if focus and len(focus) > MAX_FOCUS:
+        raise InvalidInput(f"`focus` takes up to {MAX_FOCUS} entities, not {len(focus)}.")
+    return Options(
+        kinds=tuple(dict.fromkeys(kinds or ItemKind)),
+        focus=[ref.parsed() for ref in focus or ()],
+        include=include or (),
+        labels=() if where is None else conditions(where),
+    )
 
 
 @strawberry.type
@@ -40,12 +66,17 @@ class Queries:
         task: str,
         budget: int = 1000,
         kinds: list[ItemKind] | None = None,
+        focus: Focus = None,
+        include: Include = None,
+        where: Where = None,
         spaces: Spaces = None,
         as_of: AsOf = None,
         known_at: KnownAt = None,
     ) -> Context:
         lens = await info.context.lens(spaces, as_of, known_at)
-        receipt, packed = await builder.build(lens.memory, lens.agent, lens.view, task, budget, kinds)
+        receipt, packed = await builder.build(
+            lens.memory, lens.agent, lens.view, task, budget, _options(kinds, focus, where, include)
+        )
         items = [Item.of(lens, item) for item in packed.items]
         return Context(id=receipt.id, prompt=packed.prompt, tokens=packed.tokens, items=items)
 
@@ -56,12 +87,17 @@ class Queries:
         query: str,
         limit: int = 10,
         kinds: list[ItemKind] | None = None,
+        focus: Focus = None,
+        where: Where = None,
         spaces: Spaces = None,
         as_of: AsOf = None,
         known_at: KnownAt = None,
     ) -> list[Item]:
         lens = await info.context.lens(spaces, as_of, known_at)
-        return [Item.of(lens, item) for item in await builder.search(lens.memory, lens.view, query, limit, kinds)]
+        return [
+            Item.of(lens, item)
+            for item in await builder.search(lens.memory, lens.view, query, limit, _options(kinds, focus, where))
+        ]
 
     @strawberry.field(description="Entities, of a type and its subtypes or with a name in any spelling.")
     async def entities(

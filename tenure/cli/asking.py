@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tenure.cli.options import AsOf, Json, Kinds, KnownAt, Spaces, text_or_stdin
+from tenure.cli.options import AsOf, Focus, Json, Kinds, KnownAt, Spaces, Where, conditions, entity_refs, text_or_stdin
 from tenure.cli.output import note, say, show_json, show_list, show_record
 from tenure.errors import InvalidInput
 from tenure.sdk.client import Client
@@ -17,6 +17,10 @@ def context(
     task: Annotated[str, Argument(help="What is to be done, or - for standard input.")],
     budget: Annotated[int, Option(help="The most tokens that the prompt may have.")] = 1000,
     kinds: Kinds = None,
+    focus: Focus = None,
+    where: Where = None,
+    include: Annotated[list[str] | None, Option(help="The id of a record to include. May be repeated.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Also print why each item is there.")] = False,
     spaces: Spaces = None,
     as_of: AsOf = None,
     known_at: KnownAt = None,
@@ -24,11 +28,25 @@ def context(
 ) -> None:
     """Print what memory holds for a task, as a prompt with citations."""
     with Client() as mem:
-        found = mem.context(text_or_stdin(task), budget, kinds=kinds, spaces=spaces, as_of=as_of, known_at=known_at)
+        found = mem.context(
+            text_or_stdin(task),
+            budget,
+            kinds=kinds,
+            focus=entity_refs(focus),
+            where=conditions(where),
+            include=include,
+            spaces=spaces,
+            as_of=as_of,
+            known_at=known_at,
+        )
     if as_json:
         show_json(found)
     else:
         say(found.prompt)
+        for number, item in enumerate(found.items if explain else (), 1):
+            if why := item.explanation:
+                scores = ", ".join(f"{signal} {amount:+.2f}" for signal, amount in why.scores.items())
+                note(f"[{number}] found by {' and '.join(why.found_by)}: {' > '.join(['task', *why.path])}: {scores}")
         note(f"{found.tokens} of {budget} tokens, receipt {found.id}")
 
 
@@ -36,6 +54,8 @@ def search(
     query: str,
     limit: Annotated[int, Option(help="The most items to print.")] = 10,
     kinds: Kinds = None,
+    focus: Focus = None,
+    where: Where = None,
     spaces: Spaces = None,
     as_of: AsOf = None,
     known_at: KnownAt = None,
@@ -43,7 +63,16 @@ def search(
 ) -> None:
     """Find passages, facts, decisions and calls."""
     with Client() as mem:
-        found = mem.search(query, limit, kinds=kinds, spaces=spaces, as_of=as_of, known_at=known_at)
+        found = mem.search(
+            query,
+            limit,
+            kinds=kinds,
+            focus=entity_refs(focus),
+            where=conditions(where),
+            spaces=spaces,
+            as_of=as_of,
+            known_at=known_at,
+        )
     show_list(found, "id kind status citation text", as_json)
 
 

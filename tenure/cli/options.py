@@ -14,6 +14,23 @@ Trust = Annotated[str | None, Option("--trust", help="trusted or untrusted.")]
 AsOf = Annotated[str | None, Option("--as-of", help="Answer with what was true at this ISO time.")]
 KnownAt = Annotated[str | None, Option("--known-at", help="Answer with what Tenure knew at this ISO time.")]
 Kinds = Annotated[list[str] | None, Option("--kind", help="Only passage, fact, decision or call. May be repeated.")]
+Focus = Annotated[list[str] | None, Option("--focus", help="An entity, as Type:name or an id. May be repeated.")]
+Where = Annotated[list[str] | None, Option("--where", help="Metadata to match, as name=value. May be repeated.")]
+
+
+def entity_refs(written: list[str] | None) -> list[str | tuple[str, str]]:
+    return [(type, name) if colon else type for type, colon, name in (one.partition(":") for one in written or ())]
+
+
+def conditions(written: list[str] | None) -> dict[str, list[str]]:
+    """A name that is repeated offers choices."""
+    found: dict[str, list[str]] = {}
+    for condition in written or ():
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise InvalidInput(f"--where takes name=value, not {condition!r}.")
+        found.setdefault(name, []).append(value)
+    return found
 
 
 def text_or_stdin(argument: str) -> str:

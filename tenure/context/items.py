@@ -1,7 +1,7 @@
 """A record as a context shows it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from tenure.graph.view import View
 from tenure.memory import Memory, decisions
@@ -15,6 +15,15 @@ GAP = " […] "
 
 
 @dataclass(frozen=True, slots=True)
+class Explanation:
+    """Which searches and hops found a record, the ids and names that led to it, and each signal's score."""
+
+    found_by: tuple[str, ...]
+    path: tuple[str, ...]
+    signals: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
 class Item:
     """`spans` are the parts of `whole` in an excerpt. `standing` is that of the decision behind the record."""
 
@@ -22,7 +31,7 @@ class Item:
     score: float = 0.0
     standing: Standing | None = None
     spans: tuple[Span, ...] = ()
-    reasons: dict[str, float] = field(default_factory=dict)
+    explanation: Explanation | None = None
 
     @property
     def id(self) -> str:

@@ -1,19 +1,23 @@
-"""Fits the best items into an exact budget of tokens."""
+"""Pack: fits the best items into an exact budget of tokens."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tenure.context import prompt
-from tenure.context.items import Item, Span
-from tenure.ingest.splitting import sentences
+from tenure.context.excerpts import excerpt
+from tenure.context.items import Item
+from tenure.errors import InvalidInput
 from tenure.models.tokens import count_tokens
-from tenure.ontology.records import DecisionVersion, Passage
-from tenure.ontology.terms import terms
+from tenure.ontology.records import DecisionVersion, Outcome, Passage
+from tenure.ontology.vocabulary import ItemKind
 
+# Decisions, facts and calls have first claim on this much of the budget. Evidence has first claim on the rest.
+_RESERVED = 0.65
 # With less room than this, an excerpt says too little to be worth its citation.
 _SMALLEST_EXCERPT = 24
 _SMALLEST_ITEM = 10
-_MOST_MISSES = 12
+_MOST_MISSES = 10
+_SHORTEST_DECISION = 70
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,67 +32,92 @@ def lay_out(items: list[Item]) -> Packed:
     return Packed(items, text, count_tokens(text))
 
 
-def pack(ranked: Iterable[Item], budget: int, task_terms: Collection[str]) -> Packed:
-    chosen: list[Item] = []
-    paid: set[object] = set()
-    left, misses = budget, 0
-    for item in ranked:
-        if left < _SMALLEST_ITEM or misses > _MOST_MISSES:
-            break
-        overheads = {part: text for part, text in _overheads(item).items() if part not in paid}
-        room = left - sum(map(count_tokens, overheads.values()))
-        fitted = _fit(item, len(chosen) + 1, room, task_terms)
-        if fitted is None:
-            misses += 1
-            continue
-        chosen.append(fitted[0])
-        paid.update(overheads)
-        left = room - fitted[1]
+def pack(ranked: Sequence[Item], budget: int, task_terms: Collection[str], required: Sequence[Item] = ()) -> Packed:
+    top = max((item.score for item in ranked), default=1.0)
+    order = [replace(item, score=top) for item in required]
+    ids = {item.record.id for item in required}
+    order += [item for item in ranked if item.record.id not in ids]
+    packer = _Packer(order, budget, task_terms)
+    packer.require(len(required))
+    packer.fill(keep=int(budget * (1 - _RESERVED)), records_only=True)
+    packer.fill(keep=0, records_only=False)
+    chosen = [item for _, item in sorted(packer.chosen.items())]
     # Tokens can merge or split where parts meet, so only a count of the whole is proof.
-    while (packed := lay_out(chosen)).tokens > budget:
-        if not chosen:
-            return Packed([], "", 0)
+    while (packed := lay_out(chosen)).tokens > budget and len(chosen) > len(required):
         chosen = chosen[:-1]
+    if required and packed.tokens > budget:
+        raise _too_small(budget)
     # "Nothing bears on this" would be false where something does, and only did not fit.
-    return Packed([], "", 0) if misses and not chosen else packed
+    return Packed([], "", 0) if packed.tokens > budget or (ranked and not chosen) else packed
 
 
-def _overheads(item: Item) -> dict[object, str]:
-    group = prompt.group_of(item)
-    overheads: dict[object, str] = {group.section: group.section, group: group.frame}
-    return overheads | {prompt.WARNING: prompt.WARNING} if group.fenced else overheads
+def _too_small(budget: int) -> InvalidInput:
+    return InvalidInput(f"The items to include do not fit in {budget} tokens, even as excerpts. Raise the budget.")
 
 
-def _fit(item: Item, number: int, room: int, task_terms: Collection[str]) -> tuple[Item, int] | None:
-    """The item or its best sentences, with the cost."""
-    cost = count_tokens(prompt.line(item, number))
-    if cost <= room:
-        return item, cost
-    if room < _SMALLEST_EXCERPT or not isinstance(item.record, Passage | DecisionVersion):
-        return None
-    text = item.whole
-    spans = sentences(text)
-    overlap = {span: len(set(terms(text[span[0] : span[1]])).intersection(task_terms)) for span in spans}
-    best_first = sorted(spans, key=lambda span: -overlap[span])
-    if isinstance(item.record, DecisionVersion):
-        # A decision is nothing without its title, which comes first.
-        best_first = [spans[0], *(span for span in best_first if span != spans[0])]
-    kept: list[Span] = []
-    fitted = None
-    for span in best_first[:_MOST_MISSES]:
-        excerpt = replace(item, spans=_joined(text, [*kept, span]))
-        if (cost := count_tokens(prompt.line(excerpt, number))) <= room:
-            kept.append(span)
-            fitted = excerpt, cost
-        elif not kept:
-            break
-    return fitted
+class _Packer:
+    def __init__(self, order: Sequence[Item], budget: int, task_terms: Collection[str]) -> None:
+        self.chosen: dict[int, Item] = {}
+        self._order, self._budget, self._left, self._terms = order, budget, budget, task_terms
+        self._paid: set[object] = set()
+        self._said: list[tuple[Item, str]] = []
+
+    def require(self, count: int) -> None:
+        """Take the first `count` items. Where they are too long, the short ones stay whole and the rest share."""
+        by_length = sorted(range(count), key=lambda place: len(self._order[place].whole))
+        whole = lay_out(list(self._order[:count])).tokens <= self._budget if count else True
+        for taken, place in enumerate(by_length):
+            share = self._left if whole else self._left // (count - taken)
+            if not (self._take(place, share, may_cut=True) or self._take(place, self._left, may_cut=True)):
+                raise _too_small(self._budget)
+
+    def fill(self, *, keep: int, records_only: bool) -> None:
+        misses = 0
+        for place, item in enumerate(self._order):
+            if self._left - keep < _SMALLEST_ITEM or misses > _MOST_MISSES:
+                return
+            if place in self.chosen or (records_only and item.kind is ItemKind.PASSAGE) or self._repeats(item):
+                continue
+            room = self._left - keep
+            if isinstance(item.record, DecisionVersion):
+                # Several decisions in brief say more than one in full.
+                room = min(room, max(_SHORTEST_DECISION, self._budget // (3 + 3 * len(self.chosen))))
+            # Half a remark is seldom worth more than a shorter whole one.
+            may_cut = isinstance(item.record, DecisionVersion | Outcome) or len(item.whole) > 400 or not self.chosen
+            misses += not self._take(place, room, may_cut=may_cut)
+
+    def _take(self, place: int, room: int, *, may_cut: bool) -> bool:
+        item = self._order[place]
+        group = prompt.group_of(item)
+        parts: dict[object, str] = {group.section: group.section, group: group.frame}
+        if group.fenced:
+            parts[prompt.WARNING] = prompt.WARNING
+        overhead = sum(count_tokens(text) for part, text in parts.items() if part not in self._paid)
+        room = min(room, self._left - overhead)
+        cost = count_tokens(prompt.line(item, place + 1))
+        if cost > room:
+            cut = excerpt(item, place + 1, room, self._terms) if may_cut and room >= _SMALLEST_EXCERPT else None
+            if cut is None:
+                return False
+            item, cost = cut
+        self.chosen[place] = item
+        self._paid.update(parts)
+        self._left -= overhead + cost
+        self._said.append((item, " ".join(item.text.split())))
+        return True
+
+    def _repeats(self, item: Item) -> bool:
+        """Whether the prompt already says all of it. Words that another said, or said on another day, are news."""
+        text = " ".join(item.whole.split())
+        return any(text in said and _stands_for(other, item, whole=text == said) for other, said in self._said)
 
 
-def _joined(text: str, spans: list[Span]) -> tuple[Span, ...]:
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and not text[joined[-1][1] : start].strip():
-            start = joined.pop()[0]
-        joined.append((start, end))
-    return tuple(joined)
+def _stands_for(shown: Item, item: Item, *, whole: bool) -> bool:
+    if not shown.record.trust.may_displace(item.record.trust):
+        return False
+    if item.standing or shown.standing:
+        return item.kind is ItemKind.PASSAGE and item.standing == shown.standing
+    if isinstance(item.record, Passage) and isinstance(shown.record, Passage):
+        same_voice = (item.record.speaker, item.title, item.at) == (shown.record.speaker, shown.title, shown.at)
+        return whole and (same_voice or len(item.whole) > 200)
+    return whole and item.kind is shown.kind

@@ -42,7 +42,14 @@ async def end(tx: Transaction, call: Call, payload: Payload, outcome: Indexed[Ou
         await attach(tx, payload)
         await searchables.create(tx, [outcome])
         await tx.column(
-            "MATCH (c:ToolCall {id: $call}) MATCH (o:Searchable {id: $outcome}) CREATE (c)-[:HAS]->(o)",
+            """
+            MATCH (c:ToolCall {id: $call}) MATCH (o:Searchable {id: $outcome})
+            CREATE (c)-[:HAS]->(o)
+            WITH o
+            MATCH (o)-[:MENTIONS]->()-[:NAMES]->(e)
+            WITH DISTINCT o, e
+            CREATE (o)-[:INVOLVES]->(e)
+            """,
             call=call.id,
             outcome=outcome.record.id,
         )
@@ -89,3 +96,10 @@ async def payloads(graph: Reader, view: View, call_ids: Sequence[str]) -> list[P
         ids=call_ids,
     )
     return [Payload.model_validate(fields) for fields in found]
+
+
+async def outcomes(graph: Reader, view: View, call_id: str) -> list[Outcome]:
+    found = await graph.column(
+        "MATCH (:ToolCall {id: $id})-[:HAS]->(o:Outcome) WHERE READABLE(o) RETURN FIELDS(o)", view, id=call_id
+    )
+    return [Outcome.model_validate(fields) for fields in found]

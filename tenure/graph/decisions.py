@@ -75,13 +75,12 @@ async def close(tx: Transaction, decision_ids: Sequence[str], at: Instant) -> di
     found = await tx.column(
         """
         MATCH (d:Decision)<-[:OF]-(v:DecisionVersion) WHERE d.id IN $ids AND v.known_to = $forever
-        SET v.known_to = $at, v.tags = v.audience + ' ' + v.kind
         RETURN FIELDS(v)
         """,
         ids=decision_ids,
-        at=at,
         forever=FOREVER,
     )
+    await searchables.retire(tx, [fields["id"] for fields in found], at)
     return {fields["decision_id"]: DecisionVersion.model_validate(fields) for fields in found}
 
 

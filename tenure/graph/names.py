@@ -57,11 +57,11 @@ async def spelled(graph: Reader, view: View, norms: Sequence[str]) -> list[Entit
     return [EntityName.model_validate(name) for name in found]
 
 
-async def stated_starting_with(graph: Reader, audience: str, words: Sequence[str]) -> list[EntityName]:
-    """The stated names in one audience whose first word is among these."""
+async def stated_starting_with(graph: Reader, audiences: Sequence[str], words: Sequence[str]) -> list[EntityName]:
+    """The stated names in these audiences whose first word is among these."""
     found = await graph.column(
-        "MATCH (n:Name) WHERE n.audience = $audience AND n.head IN $words RETURN properties(n)",
-        audience=audience,
+        "MATCH (n:Name) WHERE n.audience IN $audiences AND n.head IN $words RETURN properties(n)",
+        audiences=audiences,
         words=words,
     )
     return [EntityName.model_validate(name) for name in found]
@@ -84,7 +84,7 @@ async def mentioned_by(graph: Reader, view: View, ids: Sequence[str]) -> dict[st
     """The ids of the entities that each record mentions."""
     found = await graph.column(
         """
-        MATCH (s:Searchable)-[:MENTIONS]->(n:Name)
+        MATCH (s:Searchable)-[:MENTIONS|SAID_BY]->(n:Name)
         WHERE s.id IN $ids AND READABLE(s) AND n.entity_id IS NOT NULL
         WITH s, collect(DISTINCT n.entity_id) AS entities
         RETURN [s.id, entities]

@@ -8,22 +8,29 @@ from tenure.graph.store import Reader, Transaction
 from tenure.graph.view import View
 from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage, Searchable
 from tenure.ontology.terms import index_terms
+from tenure.ontology.times import Instant
 
 S = TypeVar("S", bound=Searchable, covariant=True)
 
 SHAPES: dict[str, type[Searchable]] = {shape.kind: shape for shape in (Passage, Fact, DecisionVersion, Outcome)}
 # The last word of `tags` until the record is replaced or retired.
 LIVE = "live"
+# What the indexes take as the kind of a passage that repeats one of our prompts.
+ECHO = "echo"
 
 
 @dataclass(frozen=True, slots=True)
 class Indexed(Generic[S]):
-    """A record, the text and vector to find it by, and the ids of the names that it mentions."""
+    """A record, what it is found by, and the ids of the names that it mentions, is titled with and is said by."""
 
     record: S
     text: str
     vector: Sequence[float] | None
     name_ids: Sequence[str] = ()
+    title_ids: Sequence[str] = ()
+    speaker_ids: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    echo: bool = False
 
 
 async def create(tx: Transaction, entries: Sequence[Indexed[Searchable]]) -> None:
@@ -33,9 +40,9 @@ async def create(tx: Transaction, entries: Sequence[Indexed[Searchable]]) -> Non
         UNWIND $rows AS row
         CREATE (n:Searchable) SET n = row.properties, n:$(row.label)
         CALL (n, row) { FILTER row.vector IS NOT NULL CALL db.create.setNodeVectorProperty(n, 'vector', row.vector) }
-        UNWIND row.name_ids AS name_id
-        MATCH (name:Name {id: name_id})
-        CREATE (n)-[:MENTIONS]->(name)
+        UNWIND row.links AS link
+        MATCH (name:Name {id: link[1]})
+        CREATE (n)-[:$(link[0])]->(name)
         """,
         rows=[_row(entry) for entry in entries],
     )
@@ -43,18 +50,42 @@ async def create(tx: Transaction, entries: Sequence[Indexed[Searchable]]) -> Non
 
 def _row(entry: Indexed[Searchable]) -> dict[str, object]:
     record = entry.record
-    kind = record.kind
-    indexed = {"kind": kind, "body": index_terms(entry.text), "tags": f"{record.audience} {kind} {LIVE}"}
+    kind = ECHO if entry.echo else record.kind
+    indexed = {
+        "kind": kind,
+        "body": f" {index_terms(entry.text)} ",
+        "labels": entry.labels or None,
+        "tags": " ".join((record.audience, kind, *entry.labels, LIVE)),
+    }
+    links = {"MENTIONS": entry.name_ids, "TITLED": entry.title_ids, "SAID_BY": entry.speaker_ids}
     return {
         "label": type(record).__name__,
         "properties": record.model_dump() | indexed,
         "vector": entry.vector,
-        "name_ids": list(dict.fromkeys(entry.name_ids)),
+        "links": [(type, id) for type, ids in links.items() for id in dict.fromkeys(ids)],
     }
 
 
+async def retire(tx: Transaction, ids: Sequence[str], at: Instant) -> None:
+    """End what is known of these records. Their names count that, so that edits do not make a name a hub."""
+    await tx.column(
+        """
+        MATCH (n:Searchable) WHERE n.id IN $ids
+        SET n.known_to = $at, n.tags = left(n.tags, size(n.tags) - size($live) - 1)
+        WITH n
+        MATCH (n)-[link:MENTIONS|TITLED]->(name)
+        WITH name, count(*) AS links, count(CASE WHEN link:TITLED THEN 1 END) AS titles ORDER BY name.id
+        SET name.retired = coalesce(name.retired, 0) + links - titles,
+            name.retired_titles = coalesce(name.retired_titles, 0) + titles
+        """,
+        ids=ids,
+        at=at,
+        live=LIVE,
+    )
+
+
 def parse(fields: dict[str, Any]) -> Searchable:
-    return SHAPES[fields["kind"]].model_validate(fields)
+    return SHAPES.get(fields["kind"], Passage).model_validate(fields)
 
 
 async def load(graph: Reader, view: View, ids: Sequence[str]) -> dict[str, Searchable]:

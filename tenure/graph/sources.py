@@ -90,7 +90,7 @@ async def close(tx: Transaction, changes: Sequence[tuple[str, Instant]], at: Ins
     A dated revision that began earlier was true until then, so a copy of it with that end stays known. An
     undated one is corrected outright, unless its replacement has yet to begin.
     """
-    await tx.column(
+    ended = await tx.column(
         """
         UNWIND $changes AS change
         MATCH (s:Source {id: change[0]})<-[:OF]-(r:Revision) WHERE r.known_to = $forever AND r.valid_to > change[1]
@@ -104,20 +104,24 @@ async def close(tx: Transaction, changes: Sequence[tuple[str, Instant]], at: Ins
             CREATE (copy:Searchable:Passage)-[:IN]->(kept)
             SET copy = p{.*, id: p.id + '.' + $at, revision_id: kept.id, vector: null}, copy += ending
             WITH p, copy
-            CALL db.create.setNodeVectorProperty(copy, 'vector', p.vector)
-            MATCH (p)-[:MENTIONS]->(name)
-            CREATE (copy)-[:MENTIONS]->(name)
+            CALL (p, copy) {
+                FILTER p.vector IS NOT NULL
+                CALL db.create.setNodeVectorProperty(copy, 'vector', p.vector)
+            }
+            MATCH (p)-[link]->(name:Name)
+            CREATE (copy)-[:$(type(link))]->(name)
         }
         SET r.known_to = $at
         WITH r
         MATCH (p:Passage)-[:IN]->(r)
-        SET p.known_to = $at, p.tags = p.audience + ' ' + p.kind
+        RETURN p.id
         """,
         changes=changes,
         at=at,
         beginning=BEGINNING,
         forever=FOREVER,
     )
+    await searchables.retire(tx, ended, at)
 
 
 async def create(tx: Transaction, revisions: Sequence[Revision], passages: Sequence[Indexed[Passage]]) -> None:

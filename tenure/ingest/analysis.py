@@ -11,12 +11,14 @@ from tenure.graph.searchables import Indexed
 from tenure.ingest.decision_records import Record, read_record
 from tenure.ingest.document import Document, Section
 from tenure.ingest.drafts import Draft
-from tenure.ingest.extraction import find_mentions
+from tenure.ingest.extraction import Extractor
 from tenure.ingest.splitting import split
 from tenure.memory import Memory
 from tenure.memory.decisions import searchable_text
 from tenure.memory.writing import Write
 from tenure.models.embedder import Vectors
+from tenure.ontology.echoes import is_echo
+from tenure.ontology.labels import labels_of
 from tenure.ontology.records import Name, Searchable
 from tenure.ontology.times import BEGINNING, Instant, from_datetime
 from tenure.ontology.vocabulary import SourceKind
@@ -27,6 +29,8 @@ log = logging.getLogger(__name__)
 # In word pieces. The rest of what the embedder reads is for the title and the headings.
 PASSAGE_SIZE = 200
 _MAX_HEADER = 200
+# This many passages count as mentions of their title. More would make every long document's title a hub.
+_OPENING = 3
 
 
 @dataclass(slots=True)
@@ -35,12 +39,17 @@ class Piece:
 
     text: str
     findable: str
+    labels: tuple[str, ...]
+    echo: bool = False
     vector: Vectors | None = None
     names: list[Name] = field(default_factory=list)
+    titles: list[Name] = field(default_factory=list)
+    speakers: list[Name] = field(default_factory=list)
 
     def indexed(self, record: S) -> Indexed[S]:
         vector = None if self.vector is None else self.vector.tolist()
-        return Indexed(record, self.findable, vector, [name.id for name in self.names])
+        mentions, titles, speakers = ([name.id for name in names] for names in (self.names, self.titles, self.speakers))
+        return Indexed(record, self.findable, vector, mentions, titles, speakers, self.labels, self.echo)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,13 +75,24 @@ class Analysed:
 async def analyse(memory: Memory, write: Write, drafts: Sequence[Draft]) -> tuple[list[Analysed], dict[str, str]]:
     """Also returns, by key, why each of the others could not be read."""
     analysed, failed = await asyncio.to_thread(_read_all, memory, drafts)
-    owned = [(one, piece) for one in analysed for piece in one.pieces]
-    vectors = await memory.models.embed([piece.findable for _, piece in owned])
-    mentions = await find_mentions(
-        memory, write, [(piece.text, one.document.title, one.draft.speaker) for one, piece in owned]
+    # An echo repeats what is stored. It gets no vector and no names, so it can only be found by its words.
+    originals = [one for one in analysed if not any(piece.echo for piece in one.pieces)]
+    pieces = [piece for one in originals for piece in one.pieces]
+    findable = [piece.findable for piece in pieces]
+    extractor = Extractor(memory, write)
+    vectors, mentions = await asyncio.gather(
+        memory.models.embed(findable), extractor.mentions([piece.text for piece in pieces], findable)
     )
-    for (_, piece), vector, names in zip(owned, vectors, mentions, strict=True):
+    for piece, vector, names in zip(pieces, vectors, mentions, strict=True):
         piece.vector, piece.names = vector, names
+    for one in originals:
+        titles, speakers = extractor.title(one.document.title), extractor.speaker(one.draft.speaker)
+        for index, (_, piece) in enumerate(one.passages):
+            piece.speakers = speakers
+            piece.titles = titles if index == 0 else []
+            if index < _OPENING:
+                mentioned = {name.norm for name in piece.names}
+                piece.names += [title for title in titles if title.norm not in mentioned]
     return analysed, failed
 
 
@@ -92,13 +112,14 @@ def _read_all(memory: Memory, drafts: Sequence[Draft]) -> tuple[list[Analysed], 
 
 def _read(memory: Memory, draft: Draft) -> Analysed:
     document = draft.read()
+    labels, echo = labels_of(document.metadata), is_echo(document.text)
     passages = []
     for section in split(document, memory.models.embedder.size, PASSAGE_SIZE):
         text = document.text[section.start : section.end]
         header = draft.speaker or " > ".join(filter(None, (document.title, *section.headings)))[:_MAX_HEADER]
-        passages.append((section, Piece(text, f"{header}: {text}" if header else text)))
-    record = read_record(draft.key, document) if draft.kind is SourceKind.DOCUMENT else None
+        passages.append((section, Piece(text, f"{header}: {text}" if header else text, labels, echo)))
+    record = read_record(draft.key, document) if draft.kind is SourceKind.DOCUMENT and not echo else None
     if record is None:
         return Analysed(draft, document, passages, None)
     text = searchable_text(record.title, record.summary, record.alternatives)
-    return Analysed(draft, document, passages, (record, Piece(text, f"{record.label or ''} {text}".strip())))
+    return Analysed(draft, document, passages, (record, Piece(text, f"{record.label or ''} {text}".strip(), labels)))

@@ -8,52 +8,52 @@ from tenure.memory.entities import default_id
 from tenure.memory.mentions import known_names
 from tenure.memory.writing import Write
 from tenure.ontology.names import normalise
-from tenure.ontology.records import Name, Stamp
-from tenure.ontology.terms import STOP_WORDS
+from tenure.ontology.records import Name
+from tenure.ontology.titles import is_distinctive, title_forms
 
-_ROLES = frozenset({"assistant", "developer", "function", "system", "tool", "user"})
+_ROLES = frozenset({"ai", "assistant", "developer", "function", "human", "model", "system", "tool", "user"})
 # spaCy's small model takes scraps of code and markup for organisations.
 _PLAUSIBLE = re.compile(r"[^\W\d_][\w .,&'’+#-]{1,79}")
 
 
-async def find_mentions(
-    memory: Memory, write: Write, passages: Sequence[tuple[str, str | None, str | None]]
-) -> list[list[Name]]:
-    """Each passage is a text, its document's title and its speaker."""
-    if not passages:
-        return []
-    recognised = await memory.models.recognise([text for text, _, _ in passages])
-    known = await known_names(
-        memory,
-        write.audience.space,
-        [f"{title or speaker or ''}\n{text}" for text, title, speaker in passages],
-    )
-    stamp = write.stamp()
-    found = []
-    for (_, title, speaker), spans, stated in zip(passages, recognised, known, strict=True):
-        names: list[Name] = [*stated]
-        seen = {name.norm for name in stated}
-        guesses: list[tuple[str, str | None]] = []
-        if speaker and speaker.lower() not in _ROLES:
-            guesses.append((speaker, "Person"))
-        guesses += [(text, span.type) for span in spans if _PLAUSIBLE.fullmatch(text := _tidy(span.text))]
-        if title:
-            guesses.append((title, None))
-        for text, type in guesses:
-            name = _extracted(memory, stamp, text, type)
-            if name.norm not in seen and name.norm not in STOP_WORDS:
-                seen.add(name.norm)
-                names.append(name)
-        found.append(names)
-    return found
+class Extractor:
+    """Its names are claims that nobody stated: they never decide which entity a writer means."""
+
+    def __init__(self, memory: Memory, write: Write) -> None:
+        self._memory, self._stamp = memory, write.stamp()
+
+    async def mentions(self, texts: Sequence[str], findable: Sequence[str]) -> list[list[Name]]:
+        """Known names are also looked for in `findable`: each text behind its title and headings."""
+        if not texts:
+            return []
+        recognised = await self._memory.models.recognise(texts)
+        known = await known_names(self._memory, [self._stamp["audience"]], findable)
+        found = []
+        for spans, stated in zip(recognised, known, strict=True):
+            guesses = (self._name(text, span.type) for span in spans if _PLAUSIBLE.fullmatch(text := _tidy(span.text)))
+            taken = {name.norm for name in stated}
+            new = {name.norm: name for name in guesses if name.norm not in taken and is_distinctive(name.norm)}
+            found.append([*stated, *new.values()])
+        return found
+
+    def title(self, title: str | None) -> list[Name]:
+        return [self._name(form, None) for form in sorted(title_forms(title))] if title else []
+
+    def speaker(self, speaker: str | None) -> list[Name]:
+        """The person, and the first name that others call them by."""
+        if speaker is None or speaker.lower() in _ROLES:
+            return []
+        person = self._name(speaker, "Person")
+        first = person.norm.split(" ")[0]
+        return [person, self._name(first, None)] if first != person.norm and is_distinctive(first) else [person]
+
+    def _name(self, text: str, type: str | None) -> Name:
+        memory, stamp = self._memory, self._stamp
+        norm = memory.ontology.normalise(type, text) if type else normalise(text)
+        entity_id = default_id(memory, type, norm) if type else None
+        id = memory.ids.of("nam", stamp["audience"], norm, entity_id, "extracted", stamp["trust"])
+        return Name(id=id, text=text, norm=norm, type=type, entity_id=entity_id, **stamp)
 
 
 def _tidy(text: str) -> str:
-    return re.sub(r"^the |['’]s?$", "", " ".join(text.split())).strip(" ,-")
-
-
-def _extracted(memory: Memory, stamp: Stamp, text: str, type: str | None) -> Name:
-    norm = memory.ontology.normalise(type, text) if type else normalise(text)
-    entity_id = default_id(memory, type, norm) if type else None
-    id = memory.ids.of("nam", stamp["audience"], norm, entity_id, "extracted", stamp["trust"])
-    return Name(id=id, text=text, norm=norm, type=type, entity_id=entity_id, **stamp)
+    return re.sub(r"^[Tt]he |['’]s?$", "", " ".join(text.split())).strip(" ,-")

@@ -116,7 +116,8 @@ async def _revise(
     collection: Collection,
     accepted: list[tuple[Analysed, Head | None]],
 ) -> None:
-    await names.claim(tx, (name for one, _ in accepted for piece in one.pieces for name in piece.names))
+    pieces = [piece for one, _ in accepted for piece in one.pieces]
+    await names.claim(tx, (name for piece in pieces for name in (*piece.names, *piece.titles, *piece.speakers)))
     stamp, length = write.stamp(), collection.length
     revised = []
     for one, head in accepted:

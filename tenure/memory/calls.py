@@ -113,7 +113,7 @@ async def _conclusion(
     memory: Memory, write: Write, call: Call, arguments: JsonValue, ending: Ending
 ) -> tuple[Call, Payload, Indexed[Outcome]]:
     text = _summary(call.tool, arguments, ending, write.receipt.task if write.receipt else None)
-    [mentioned] = await known_names(memory, call.space, [text])
+    [mentioned] = await known_names(memory, write.open_to_readers, [text])
     try:
         vector = await memory.models.embed_one(text)
     except TenureError:

@@ -63,7 +63,7 @@ async def decide(memory: Memory, write: Write, ruling: Ruling) -> str:
     content = (text, sorted(about), sorted(deciders), status, ruling.decided_at, earlier)
     id = memory.ids.of("dec", write.audience.id, write.trust, content)
     version_id = memory.ids.of("dcv", id)
-    [mentioned] = await known_names(memory, write.audience.space, [text])
+    [mentioned] = await known_names(memory, write.open_to_readers, [text])
     involved = [*about.values(), *mentioned]
     vector = await memory.models.embed_one(text)
 

@@ -1,22 +1,21 @@
-"""Finds, in new text, the names that its space already knows."""
+"""Finds, in new text, the names that are already known."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from tenure.graph import names
 from tenure.memory import Memory
-from tenure.memory.access import audience_of
 from tenure.ontology.names import name_words
 from tenure.ontology.records import EntityName
 from tenure.ontology.terms import STOP_WORDS
 
 
-async def known_names(memory: Memory, space: str, texts: Sequence[str]) -> list[list[EntityName]]:
-    """Only this space's names: a link to another's would tell this space's readers that it exists."""
+async def known_names(memory: Memory, audiences: Sequence[str], texts: Sequence[str]) -> list[list[EntityName]]:
+    """Give only audiences that all the text's readers hold: a link to a name tells them that it exists."""
     worded = [name_words(text) for text in texts]
     firsts = list({word for words in worded for word in words})
     by_first: dict[str, dict[tuple[str, str], EntityName]] = defaultdict(dict)
-    for name in await names.stated_starting_with(memory.store, audience_of(memory, space).id, firsts):
+    for name in await names.stated_starting_with(memory.store, audiences, firsts):
         if name.norm not in STOP_WORDS:
             by_first[name.norm.split(" ")[0]][name.norm, name.entity_id] = name
     found = []

@@ -31,6 +31,8 @@ class Write:
     audience: Audience
     trust: Trust
     view: View
+    # The audiences that every reader of this write also holds.
+    open_to_readers: tuple[str, ...]
     request: Request | None = None
     receipt: Receipt | None = None
 
@@ -74,7 +76,8 @@ async def permit(
     audience = audience_of(memory, space, needs)
     if view.audiences is not None:
         view = replace(view, audiences=(*view.audiences, audience.id))
-    return Write(agent, audience, trust, view, request, receipt)
+    open_to_readers = (audience.id, *(audience_of(memory, need).id for need in audience.needs))
+    return Write(agent, audience, trust, view, tuple(set(open_to_readers)), request, receipt)
 
 
 def check_same_request(first_digest: str, digest: str) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Vectors: TypeAlias = NDArray[np.float32]
 
-MODEL_FILES = ("tokenizer.json", "onnx/model.onnx")
+MODEL_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 MAX_PIECES = 256
 _BATCH = 8
 

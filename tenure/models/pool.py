@@ -35,6 +35,9 @@ class Models:
         vector: list[float] = vectors[0].tolist()
         return vector
 
+    async def embed_query(self, text: str) -> list[float]:
+        return await self.embed_one(text)
+
     async def embed(self, texts: Sequence[str]) -> list[Vectors]:
         return await self._in_slices("embedder", lambda part: list(self.embedder.embed(part)), texts)
 

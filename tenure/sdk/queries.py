@@ -12,6 +12,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 VIEW = "spaces: [String!], asOf: Time, knownAt: Time"
 PAGE = f"{VIEW}, first: Int!, after: String"
+RANKED = "kinds: [ItemKind!], focus: [EntityRef!], where: JSON"
 WRITE = "space: String, trust: Trust"
 
 
@@ -93,8 +94,8 @@ NODES = {
     prefix: Query("node", f"id: ID!, {VIEW}", shape, f"{{ ... on {shape.__name__} %s }}")
     for prefix, shape in _RECORDS.items()
 }
-CONTEXT = Query("context", f"task: String!, budget: Int!, kinds: [ItemKind!], {VIEW}", results.Context)
-SEARCH = Query("search", f"query: String!, limit: Int!, kinds: [ItemKind!], {VIEW}", results.Item)
+CONTEXT = Query("context", f"task: String!, budget: Int!, include: [ID!], {RANKED}, {VIEW}", results.Context)
+SEARCH = Query("search", f"query: String!, limit: Int!, {RANKED}, {VIEW}", results.Item)
 ENTITIES = Query("entities", f"type: String, name: String, {PAGE}", results.Entity, _PAGED)
 SOURCES = Query("sources", f"collection: String, key: String, {PAGE}", results.Source, _PAGED)
 FACTS = Query("facts", f"entity: EntityRef!, predicate: String, history: Boolean!, {PAGE}", results.Fact, _PAGED)

@@ -1,5 +1,8 @@
 """The methods that ask. None of them creates an entity."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from tenure.errors import NotFound
 from tenure.sdk import arguments as take
 from tenure.sdk import queries
@@ -11,6 +14,10 @@ from tenure.sdk.results import Context, Decision, Entity, Fact, Item, Record, So
 from tenure.sdk.shapes import decode
 
 
+def _ranking(kinds: object, focus: object, where: object) -> dict[str, Any]:
+    return {"kinds": take.item_kinds(kinds), "focus": take.entities("focus", focus), "where": where}
+
+
 class Reads:
     @Operation
     def context(
@@ -19,13 +26,21 @@ class Reads:
         budget: int = 1000,
         *,
         kinds: Strings | None = None,
+        focus: EntityRef | Iterable[EntityRef] | None = None,
+        include: Ref | Iterable[Ref] | None = None,
+        where: Mapping[str, object] | None = None,
         spaces: Strings | None = None,
         as_of: Time | None = None,
         known_at: Time | None = None,
     ) -> Steps[Context]:
-        """What memory holds that bears on `task`, as a cited prompt of at most `budget` tokens."""
-        view = take.view(spaces, as_of, known_at)
-        return fetch_one(queries.CONTEXT, task=task, budget=budget, kinds=take.item_kinds(kinds), **view)
+        """What memory holds that bears on `task`, as a cited prompt of at most `budget` tokens.
+
+        `focus` names entities that the task involves, `include` records that the prompt must hold, and `where`
+        metadata that a source must have.
+        """
+        options = take.view(spaces, as_of, known_at) | _ranking(kinds, focus, where)
+        required = take.record_ids("include", include)
+        return fetch_one(queries.CONTEXT, task=task, budget=budget, include=required, **options)
 
     @Operation
     def search(
@@ -34,13 +49,15 @@ class Reads:
         limit: int = 10,
         *,
         kinds: Strings | None = None,
+        focus: EntityRef | Iterable[EntityRef] | None = None,
+        where: Mapping[str, object] | None = None,
         spaces: Strings | None = None,
         as_of: Time | None = None,
         known_at: Time | None = None,
     ) -> Steps[list[Item]]:
         """The best items for `query`, with no prompt and no receipt."""
-        view = take.view(spaces, as_of, known_at)
-        found = yield from fetch(queries.SEARCH, query=query, limit=limit, kinds=take.item_kinds(kinds), **view)
+        options = take.view(spaces, as_of, known_at) | _ranking(kinds, focus, where)
+        found = yield from fetch(queries.SEARCH, query=query, limit=limit, **options)
         return [decode(Item, item) for item in found]
 
     @Operation

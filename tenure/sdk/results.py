@@ -161,6 +161,15 @@ class ToolCall(Result):
     receipt_id: str | None
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """Which searches found an item, the names and ids that led to it, and what each signal added to its score."""
+
+    found_by: list[str]
+    path: list[str]
+    scores: dict[str, float]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Item(Result):
     """A record as a context or a search shows it. `excerpt` says that `text` is only a part."""
@@ -179,6 +188,7 @@ class Item(Result):
     title: str | None
     excerpt: bool
     status: DecisionStatus | None
+    explanation: Explanation | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

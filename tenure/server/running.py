@@ -9,7 +9,7 @@ from functools import partial
 import uvicorn
 
 from tenure.api.app import create_app
-from tenure.context import builder
+from tenure.context.warming import warm_up
 from tenure.errors import TenureError
 from tenure.governance.identities import admit_owner
 from tenure.home import Home
@@ -46,7 +46,7 @@ async def run(
             timeout_graceful_shutdown=10,
         )
         chores = [
-            asyncio.create_task(_chore(partial(builder.warm_up, memory))),
+            asyncio.create_task(_chore(partial(warm_up, memory))),
             asyncio.create_task(_chore(partial(expire_keys, memory), every=3600)),
             *([asyncio.create_task(_chore(partial(_keep_running, neo4j), every=1))] if neo4j else []),
         ]

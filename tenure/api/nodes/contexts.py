@@ -10,11 +10,18 @@ import strawberry
 from tenure.api.lens import Lens
 from tenure.api.nodes import lookup
 from tenure.api.nodes.node import Node
-from tenure.api.scalars import ID, Time
+from tenure.api.scalars import ID, JSON, Time
 from tenure.context import items, receipts
 from tenure.context.packing import Packed
 from tenure.ontology import records
 from tenure.ontology.vocabulary import DecisionStatus, ItemKind, Trust
+
+
+@strawberry.type(description="Why an item is there. The words in it may change as the ranking does.")
+class Explanation:
+    found_by: list[str] = strawberry.field(description="The searches and hops that found it.")
+    path: list[str] = strawberry.field(description="The names and record ids that led from the task to it.")
+    scores: JSON = strawberry.field(description="What each signal added to its score, by name.")
 
 
 @strawberry.type(description="A passage, fact, decision or call that bears on a task.")
@@ -35,9 +42,11 @@ class Item:
         description="Of the decision, or of the passage's decision record."
     )
     score: float = strawberry.field(description="Comparable only within one answer.")
+    explanation: Explanation | None = strawberry.field(description="Null on the items of a receipt.")
 
     @classmethod
     def of(cls, lens: Lens, item: items.Item) -> Item:
+        why = item.explanation
         return cls(
             lens=lens,
             id=item.id,
@@ -53,6 +62,9 @@ class Item:
             trust=item.record.trust,
             status=item.standing.status if item.standing else None,
             score=item.score,
+            explanation=Explanation(found_by=list(why.found_by), path=list(why.path), scores=why.signals)
+            if why
+            else None,
         )
 
     @strawberry.field(description="The record itself.")

@@ -1,0 +1,179 @@
+"""Seed and expand: fills a task's pool from the graph in a fixed number of round trips."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+from tenure.context import phrases
+from tenure.context.pool import Involvement, Pool
+from tenure.context.ranking import Ranker
+from tenure.context.scores import Scored
+from tenure.context.task import Options, Task
+from tenure.context.weights import Weights
+from tenure.graph import hops, search
+from tenure.graph.candidates import Candidate, Probe
+from tenure.graph.search import Matching, Near
+from tenure.graph.searchables import ECHO
+from tenure.graph.view import View
+from tenure.memory import Memory, entities, facts
+from tenure.ontology.names import name_words
+from tenure.ontology.records import Fact
+from tenure.ontology.terms import query_terms
+from tenure.ontology.vocabulary import ItemKind
+
+SEEDS = 16
+_RECORD_SEEDS = 12
+_HOP_SOURCES = 4
+_HOP_LIMITS = (20, 10)
+_AROUND = 12
+_MOST_ENTITIES = 12
+_FARTHEST_ENTITY = 2
+_TURNS = (1, 2, -1)
+_PASSAGES = (ItemKind.PASSAGE,)
+
+
+class Gatherer:
+    def __init__(self, memory: Memory, view: View, task: Task, options: Options, weights: Weights, reach: int) -> None:
+        """`reach` is about how many items the caller has room for."""
+        self._memory, self._view, self._options, self._weights = memory, view, options, weights
+        self._reach = max(SEEDS, reach)
+        self._checked: set[str] = set()
+        self.pool = Pool(task)
+        self._ranker = Ranker(self.pool, weights)
+
+    async def gather(self) -> list[Scored]:
+        probe = await self._read_names()
+        await self._seed(probe)
+        for round in range(len(_HOP_LIMITS)):
+            await self._drop_ended_facts()
+            ranked = self._ranker.rank(hop=round > 0)
+            probe = replace(probe, have=list(self.pool.candidates))
+            steps = [self._around_entities(probe)]
+            if round < self._weights.hops:
+                steps.append(self._through_names(probe, ranked, _HOP_LIMITS[round]))
+            if self._weights.second_previous:
+                steps.append(self._neighbouring_turns(probe, ranked))
+            await asyncio.gather(*steps)
+        await self._drop_ended_facts()
+        return self._ranker.rank(hop=True)
+
+    async def _read_names(self) -> Probe:
+        pool, task, memory = self.pool, self.pool.task, self._memory
+        vector, pool.usage = await asyncio.gather(
+            memory.models.embed_query(task.text),
+            hops.usage(memory.store, self._view, list({phrase for _, _, phrase in task.phrases})),
+        )
+        titles = {norm for norm, used in pool.usage.items() if used.titled or used.entities}
+        pool.named = phrases.longest_among([span for span in task.phrases if span[2] in pool.usage], titles)
+        for ref in self._options.focus:
+            if id := await entities.find(memory, self._view, ref):
+                [entity] = (await entities.describe(memory, self._view, [id])).values()
+                pool.involve(id, Involvement(0, (entity.name,)))
+                task.terms.extend(term for term in query_terms(entity.name) if term not in task.terms)
+        for norm in sorted(pool.named):
+            for id in pool.usage[norm].entities:
+                pool.involve(id, Involvement(0, (norm,)))
+        topic = None
+        if self._weights.speaker:
+            pool.speakers = {
+                phrase for _, _, phrase in task.phrases if phrase in pool.usage and pool.usage[phrase].speaks
+            }
+        if pool.speakers:
+            # Everything that Ana said is near "What did Ana decide?". Her name is matched apart.
+            names = {word for speaker in pool.speakers for word in speaker.split(" ")}
+            kept = re.sub(r"[\w'’]+", lambda word: "" if set(name_words(word[0])) <= names else word[0], task.text)
+            topic = await memory.models.embed_query(kept)
+        return Probe(vector, topic, self._options.labels)
+
+    async def _seed(self, probe: Probe) -> None:
+        pool, task, reach = self.pool, self.pool.task, self._reach
+        records = [kind for kind in self._options.kinds if kind is not ItemKind.PASSAGE]
+        most_records = _RECORD_SEEDS if ItemKind.PASSAGE in self._options.kinds else reach
+        # Turns are short, so a budget holds many more of them.
+        turns = reach * 2
+        near = [Near("meaning", _PASSAGES, reach)]
+        matching = [Matching("words", _PASSAGES, turns if pool.speakers else reach, self._ranker.topic_terms)]
+        matching += [Matching("words", [ECHO], 2, task.terms)]
+        matching += [Matching("words", list(ItemKind), 4, [term]) for term in task.unusual]
+        if records:
+            near.append(Near("meaning", records, most_records))
+            matching.append(Matching("words", records, most_records, task.terms))
+        if probe.topic:
+            near.append(Near("meaning", _PASSAGES, turns, by_topic=True))
+        if task.period and self._weights.date:
+            since, until = task.period.widened
+            near.append(Near("date", list(ItemKind), reach, bool(probe.topic), since, until))
+        named = {}
+        if self._weights.title:
+            named = {norm: (1.0, 0.5 * (norm not in pool.speakers)) for norm in pool.named}
+            named = {norm: weight for norm, weight in named.items() if _leads_somewhere(pool.usage[norm])}
+
+        async def from_indexes() -> None:
+            pool.add(await search.seeds(self._memory.store, self._view, probe, near, matching))
+
+        async def from_names() -> list[Candidate]:
+            if not named:
+                return []
+            return (await hops.through_names(self._memory.store, self._view, probe, named, task.terms[:50], 10))[1]
+
+        _, by_name = await asyncio.gather(from_indexes(), from_names())
+        pool.add(by_name, "name")
+        pool.seeds = len(pool.candidates)
+        await self._around_entities(probe)
+
+    async def _through_names(self, probe: Probe, ranked: list[Scored], limit: int) -> None:
+        pool = self.pool
+        sources = [one for one in ranked[:_HOP_SOURCES] if one.candidate.id not in pool.references]
+        weights: dict[str, tuple[float, float]] = {}
+        for rank, source in reversed(list(enumerate(sources))):
+            candidate, strength = source.candidate, 0.8**rank
+            pool.references[candidate.id] = phrases.references(candidate.text)
+            weights |= {norm: (strength, 0.0) for norm in pool.references[candidate.id] if norm not in weights}
+            weights |= {norm: (strength, strength * (0.2 if norm in pool.named else 1)) for norm in candidate.names}
+        if not weights:
+            return
+        open_terms = self._ranker.not_covered_by(ranked[0].candidate)[:50]
+        used, found = await hops.through_names(self._memory.store, self._view, probe, weights, open_terms, limit)
+        pool.usage |= used
+        pool.add(found, "hop")
+        for source in sources[:2]:
+            for norm in source.candidate.names:
+                for id in used[norm].entities if norm in used and source.relevant else ():
+                    pool.involve(id, Involvement(_FARTHEST_ENTITY, (norm,)))
+
+    async def _around_entities(self, probe: Probe) -> None:
+        pool = self.pool
+        closest = sorted(set(pool.entities) - pool.explored, key=lambda id: (pool.entities[id].hops, id))
+        if not (ids := closest[:_MOST_ENTITIES]) or not self._weights.entity:
+            return
+        pool.explored.update(ids)
+        limit = max(_AROUND, self._reach // 2)
+        found = await hops.around_entities(self._memory.store, self._view, probe, ids, limit)
+        for entity_id, candidate in sorted(found, key=lambda pair: pool.entities[pair[0]].hops):
+            pool.add([candidate], "entity")
+            pool.around.setdefault(candidate.id, pool.entities[entity_id])
+
+    async def _drop_ended_facts(self) -> None:
+        """A fact's end follows from its successors. Those that hold lead on to the entities at their other end."""
+        pool = self.pool
+        stated = [one.record for one in pool.candidates.values() if isinstance(one.record, Fact)]
+        unchecked = [fact for fact in stated if fact.id not in self._checked]
+        periods = await facts.periods_of(self._memory, self._view, unchecked)
+        self._checked.update(fact.id for fact in unchecked)
+        pool.ended.update(id for id, period in periods.items() if not period.holds(self._view.as_of))
+        for fact in stated:
+            reached = pool.around.get(fact.id)
+            if reached and reached.hops == 0 and fact.id not in pool.ended and fact.object_id:
+                for id, name in zip((fact.subject_id, fact.object_id), fact.names, strict=True):
+                    pool.involve(id, Involvement(1, (*reached.path, name)))
+
+    async def _neighbouring_turns(self, probe: Probe, ranked: list[Scored]) -> None:
+        turns = [one.candidate for one in ranked[: self._reach + 8] if one.candidate.is_message]
+        held = {(one.thread, one.position) for one in self.pool.candidates.values()}
+        places = {(turn.thread, turn.position + step) for turn in turns for step in _TURNS} - held
+        if places:
+            self.pool.add(await hops.at_places(self._memory.store, self._view, probe, list(places)), "neighbour")
+
+
+def _leads_somewhere(used: hops.Usage) -> bool:
+    return used.titled > 0 or 0 < used.mentions <= hops.HUB

@@ -1,0 +1,92 @@
+"""Lifts what the best passages lead to.
+
+A task that takes two steps names only the first. So the best passage is taken, and a record that it links to
+rises by the strength of the link and by the task's words that this passage left open. Then the next is taken.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from tenure.context.coverage import Coverage
+from tenure.context.pool import Pool
+from tenure.context.scores import Scored
+from tenure.context.weights import Weights
+from tenure.graph.candidates import Candidate
+from tenure.graph.hops import HUB
+from tenure.ontology.titles import title_forms
+
+_PICKS = 5
+
+
+def titles_of(candidate: Candidate) -> frozenset[str]:
+    return title_forms(candidate.title) if candidate.title else frozenset()
+
+
+def follow_links(scored: Sequence[Scored], pool: Pool, coverage: Coverage, weights: Weights) -> list[Scored]:
+    """Return `scored` best first, with the lifts added."""
+    links = _Links(scored, pool, weights)
+    waiting = dict.fromkeys(scored)
+    top = max(max(one.score for one in scored), 0.01)
+    lift: dict[Scored, float] = defaultdict(float)
+    fresh = {one: sum(coverage.of(one.candidate).values()) for one in scored if not one.candidate.is_message}
+    picked: list[Scored] = []
+
+    def total(one: Scored) -> float:
+        return one.score + lift[one] + weights.new_words * fresh.get(one, 0.0)
+
+    def settle(one: Scored) -> Scored:
+        one.add("hop", lift[one])
+        one.add("words", weights.new_words * fresh.get(one, 0.0))
+        return one
+
+    while waiting and len(picked) < _PICKS:
+        source = max(waiting, key=total)
+        del waiting[source]
+        strength = weights.hop_decay ** len(picked) * max(0.01, min(1.0, source.score / top)) ** 0.7
+        strength *= 1 + weights.hop_from_titled * ("title" in source.signals)
+        picked.append(settle(source))
+        covered = coverage.of(source.candidate)
+        open_words = {
+            one: sum(part for term, part in coverage.of(one.candidate).items() if term not in covered)
+            for one in waiting
+        }
+        for one, words in open_words.items():
+            if one in fresh:
+                fresh[one] = min(fresh[one], words)
+        for target, link, name in links.from_(source.candidate):
+            if target in waiting and target.candidate.thread != (source.candidate.thread or None):
+                offer = weights.hop_words * open_words[target] + weights.hop_similarity * target.candidate.similarity
+                amount = strength * link * (weights.hop_base + offer)
+                amount *= weights.message_hop if target.candidate.is_message else 1
+                if amount > lift[target]:
+                    lift[target], target.path = amount, (*source.path, source.candidate.id, name)
+                    target.relevant = target.relevant or (source.relevant and link >= 0.5)
+    return picked + sorted(map(settle, waiting), key=lambda one: -one.score)
+
+
+class _Links:
+    def __init__(self, scored: Sequence[Scored], pool: Pool, weights: Weights) -> None:
+        self._pool, self._weights = pool, weights
+        self._titled: dict[str, list[Scored]] = defaultdict(list)
+        self._mentioning: dict[str, list[Scored]] = defaultdict(list)
+        for one in scored:
+            for norm in titles_of(one.candidate):
+                self._titled[norm].append(one)
+            for norm in one.candidate.names:
+                self._mentioning[norm].append(one)
+
+    def from_(self, source: Candidate) -> Iterator[tuple[Scored, float, str]]:
+        """Each linked candidate, the link's strength, and the name that links them. Rare names count more."""
+        pool, weights, own = self._pool, self._weights, titles_of(source)
+        for norm in sorted({*source.names, *pool.references.get(source.id, ())}):
+            if (used := pool.usage.get(norm)) is None:
+                continue
+            in_task = norm in pool.named
+            if norm not in own:
+                strength = max(1, used.titled) ** -0.5 * max(1, used.mentions) ** -0.15
+                for target in self._titled.get(norm, ()):
+                    yield target, strength * (weights.shared_task_name if in_task else 1), norm
+            if norm in source.names and used.mentions <= HUB:
+                kind = weights.cited_by if norm in own else weights.shared_task_name if in_task else weights.shared_name
+                for target in self._mentioning[norm]:
+                    yield target, kind * max(1, used.mentions - 1) ** -0.5, norm

@@ -1,0 +1,28 @@
+"""Neo4j takes up to a second over each statement that is new to it. This spares the first caller that."""
+
+import asyncio
+
+from tenure.graph import decisions, facts, hops, search, searchables
+from tenure.graph.candidates import Probe
+from tenure.graph.search import Matching, Near
+from tenure.graph.view import View
+from tenure.memory import Memory
+from tenure.models.tokens import count_tokens
+from tenure.ontology.times import LATEST, now
+from tenure.ontology.vocabulary import ItemKind
+
+
+async def warm_up(memory: Memory) -> None:
+    await asyncio.to_thread(count_tokens, "")
+    store, nothing, kinds = memory.store, ["none"], [ItemKind.PASSAGE]
+    probe = Probe(await memory.models.embed_query("none"), have=nothing)
+    for audiences in (None, ("none",)):
+        view = View(audiences, now(), LATEST)
+        await hops.usage(store, view, nothing)
+        await search.seeds(store, view, probe, [Near("", kinds, 1)], [Matching("", kinds, 1, nothing)])
+        await hops.through_names(store, view, probe, {"none": (1.0, 1.0)}, nothing, 1)
+        await hops.around_entities(store, view, probe, nothing, 1)
+        await hops.at_places(store, view, probe, [("none", 0)])
+        await searchables.load(store, view, nothing)
+        await decisions.linked(store, view, nothing)
+        await facts.by_subject(store, view, [("none", "none")])

@@ -1,0 +1,140 @@
+"""Bounded steps through the graph: by names, around entities, and along a thread."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from tenure.graph.candidates import Candidate, Probe, candidate
+from tenure.graph.store import Reader
+from tenure.graph.view import View
+
+# A name that more records mention than this says little about any of them, and is not followed.
+HUB = 30
+_MOST_TITLED = 8
+# Of an entity's facts, decisions and calls, this many of each are looked at.
+_MOST_AROUND = 300
+
+
+class Usage(NamedTuple):
+    """How a name is used in the view. `entities` are those so named that have facts, decisions or calls."""
+
+    mentions: int
+    titled: int
+    speaks: bool
+    entities: list[str]
+
+
+_USAGE = """
+    MATCH (name:Name {norm: norm}) WHERE READABLE(name) AND name.known_from <= $known_at
+    WITH norm, collect(name) AS spellings,
+         sum(COUNT { (name)<-[:MENTIONS]-() } - coalesce(name.retired, 0)) AS mentions,
+         sum(COUNT { (name)<-[:TITLED]-() } - coalesce(name.retired_titles, 0)) AS titled,
+         sum(COUNT { (name)<-[:SAID_BY]-() }) > 0 AS speaks,
+         collect(DISTINCT CASE WHEN name.stated THEN name.entity_id END) AS entities
+"""
+
+
+async def usage(graph: Reader, view: View, norms: Sequence[str]) -> dict[str, Usage]:
+    [rows] = await graph.column(
+        f"UNWIND $norms AS norm {_USAGE} RETURN collect([norm, mentions, titled, speaks, entities])", view, norms=norms
+    )
+    return {norm: Usage(*rest) for norm, *rest in rows}
+
+
+_THROUGH_NAMES = (
+    "UNWIND keys($weights) AS norm"
+    + _USAGE
+    + """
+    WITH collect({norm: norm, spellings: spellings, mentions: mentions, titled: titled, speaks: speaks,
+                  entities: entities, weights: $weights[norm]}) AS used
+    RETURN [[one IN used | [one.norm, one.mentions, one.titled, one.speaks, one.entities]], COLLECT {
+        UNWIND used AS one
+        CALL (one) {
+            UNWIND one.spellings AS name
+            MATCH (name)<-[:TITLED]-(n) WHERE CURRENT(n)
+            RETURN n, one.weights[0] / sqrt(one.titled + 0.01) AS weight LIMIT $most_titled
+          UNION ALL
+            FILTER one.weights[1] > 0 AND one.mentions <= $hub
+            UNWIND one.spellings AS name
+            MATCH (name)<-[:MENTIONS]-(n)
+            RETURN n, one.weights[1] / sqrt(one.mentions + 0.01) AS weight
+        }
+        WITH n, max(weight) AS weight ORDER BY weight DESC LIMIT 4 * $limit + size($have)
+        FILTER NOT n.id IN $have AND CURRENT(n) AND LABELLED(n)
+        LET body = n.body
+        WITH n ORDER BY weight * (1 + size([term IN $terms WHERE body CONTAINS term])) DESC, n.id LIMIT $limit
+        RETURN CANDIDATE(n)
+    }]
+    """
+)
+
+
+async def through_names(
+    graph: Reader,
+    view: View,
+    probe: Probe,
+    weights: Mapping[str, tuple[float, float]],
+    terms: Sequence[str],
+    limit: int,
+) -> tuple[dict[str, Usage], list[Candidate]]:
+    """The best records that a name leads to, preferring rare names and records that have some of `terms`.
+
+    Each name has a weight for the documents that it is the title of, and one for the records that mention it.
+    """
+    [(used, rows)] = await graph.column(
+        _THROUGH_NAMES,
+        view,
+        weights=weights,
+        terms=[f" {term} " for term in terms],
+        limit=limit,
+        hub=HUB,
+        most_titled=_MOST_TITLED,
+        **probe.parameters,
+    )
+    return {norm: Usage(*rest) for norm, *rest in used}, [candidate(row) for row in rows]
+
+
+async def around_entities(
+    graph: Reader, view: View, probe: Probe, entity_ids: Sequence[str], limit: int
+) -> list[tuple[str, Candidate]]:
+    """For each entity, the `limit` facts, decisions and calls of each kind that are closest to the task."""
+    [rows] = await graph.column(
+        """
+        MATCH (e:Entity) WHERE e.id IN $ids
+        CALL (e) {
+            MATCH (e)<-[:SUBJECT]-(n) WHERE CURRENT(n) RETURN n, 'subject' AS role LIMIT $most
+            UNION ALL
+            MATCH (e)<-[:OBJECT]-(n) WHERE CURRENT(n) RETURN n, 'object' AS role LIMIT $most
+            UNION ALL
+            MATCH (e)<-[:ABOUT]-(n) WHERE CURRENT(n) RETURN n, 'decision' AS role LIMIT $most
+            UNION ALL
+            MATCH (e)<-[:INVOLVES]-(n) WHERE CURRENT(n) RETURN n, 'call' AS role LIMIT $most
+        }
+        FILTER LABELLED(n)
+        WITH e, role, n
+        ORDER BY round(coalesce(vector.similarity.cosine(n.vector, $vector), 0), 1) DESC, n.valid_from DESC
+        WITH e, role, collect(n)[..$limit] AS best
+        UNWIND best AS n
+        RETURN collect([e.id, CANDIDATE(n)])
+        """,
+        view,
+        ids=entity_ids,
+        limit=limit,
+        most=_MOST_AROUND,
+        **probe.parameters,
+    )
+    return [(entity_id, candidate(row)) for entity_id, row in rows]
+
+
+async def at_places(graph: Reader, view: View, probe: Probe, places: Sequence[tuple[str, int]]) -> list[Candidate]:
+    """The passages at these threads and positions."""
+    [rows] = await graph.column(
+        """
+        UNWIND $places AS place
+        MATCH (n:Passage {thread: place[0], position: place[1]}) WHERE CURRENT(n) AND LABELLED(n)
+        RETURN collect(CANDIDATE(n))
+        """,
+        view,
+        places=places,
+        **probe.parameters,
+    )
+    return [candidate(row) for row in rows]
