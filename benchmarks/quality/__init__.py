@@ -1,0 +1,1 @@
+"""Retrieval quality on public data, beside baselines and ablations from the same run."""
