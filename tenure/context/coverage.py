@@ -39,6 +39,13 @@ class Coverage:
             self._weighted[candidate.id] = known
         return known
 
+    def beyond(self, candidate: Candidate, covered: Collection[str]) -> float:
+        total = 0.0
+        for term, part in self.of(candidate).items():
+            if term not in covered:
+                total += part
+        return total
+
     def share(self, candidate: Candidate) -> float:
         """How much of the task it has, from 0 to 1, counting terms that nothing has."""
         return sum(self.rarity[term] for term in self._strength(candidate)) / self._total if self._total else 0.0

@@ -55,7 +55,8 @@ def score_turns(turns: Sequence[Scored], pool: Pool, coverage: Coverage, weights
         ):
             if other and weight:
                 turn.add("neighbours", weight * excess[other])
-                window |= {term: part for term, part in coverage.of(other).items() if part > window.get(term, 0)}
+                for term, part in coverage.of(other).items():
+                    window[term] = max(part, window.get(term, 0.0))
         turn.add("words", weights.window_words * sum(window.values()))
         turn.add("conversation", weights.thread * best_meaning[thread] + weights.thread_words * best_words[thread])
 

@@ -28,7 +28,8 @@ def follow_links(scored: Sequence[Scored], pool: Pool, coverage: Coverage, weigh
     waiting = dict.fromkeys(scored)
     top = max(max(one.score for one in scored), 0.01)
     lift: dict[Scored, float] = defaultdict(float)
-    fresh = {one: sum(coverage.of(one.candidate).values()) for one in scored if not one.candidate.is_message}
+    # For each document's passage, how much it has of the task's words that no one pick has.
+    fresh = {one: coverage.beyond(one.candidate, ()) for one in scored if not one.candidate.is_message}
     picked: list[Scored] = []
 
     def total(one: Scored) -> float:
@@ -46,16 +47,13 @@ def follow_links(scored: Sequence[Scored], pool: Pool, coverage: Coverage, weigh
         strength *= 1 + weights.hop_from_titled * ("title" in source.signals)
         picked.append(settle(source))
         covered = coverage.of(source.candidate)
-        open_words = {
-            one: sum(part for term, part in coverage.of(one.candidate).items() if term not in covered)
-            for one in waiting
-        }
-        for one, words in open_words.items():
-            if one in fresh:
-                fresh[one] = min(fresh[one], words)
+        for one, words in fresh.items():
+            if words and one in waiting:
+                fresh[one] = min(words, coverage.beyond(one.candidate, covered))
         for target, link, name in links.from_(source.candidate):
             if target in waiting and target.candidate.thread != (source.candidate.thread or None):
-                offer = weights.hop_words * open_words[target] + weights.hop_similarity * target.candidate.similarity
+                open_words = coverage.beyond(target.candidate, covered)
+                offer = weights.hop_words * open_words + weights.hop_similarity * target.candidate.similarity
                 amount = strength * link * (weights.hop_base + offer)
                 amount *= weights.message_hop if target.candidate.is_message else 1
                 if amount > lift[target]:

@@ -27,6 +27,8 @@ _FEW = 4
 class Ranker:
     def __init__(self, pool: Pool, weights: Weights) -> None:
         self._pool, self._weights = pool, weights
+        # What each candidate scores alone, which does not change as the pool grows.
+        self._alone: dict[Candidate, Scored] = {}
 
     @cached_property
     def topic_terms(self) -> list[str]:
@@ -43,7 +45,8 @@ class Ranker:
 
     def rank(self, *, hop: bool) -> list[Scored]:
         pool, weights = self._pool, self._weights
-        scored = [self._score(one) for one in pool.candidates.values() if self._may_show(one)]
+        self._alone |= {one: self._score(one) for one in pool.candidates.values() if one not in self._alone}
+        scored = [alone.copy() for one, alone in self._alone.items() if self._may_show(one)]
         if turns := [one for one in scored if one.candidate.is_message]:
             score_turns(turns, pool, self._coverage, weights)
         scored.sort(key=lambda one: (-one.score, one.candidate.id))

@@ -22,3 +22,6 @@ class Scored:
         if amount:
             self.signals[signal] = self.signals.get(signal, 0.0) + amount
             self.score += amount
+
+    def copy(self) -> "Scored":
+        return Scored(self.candidate, self.signals.copy(), self.score, self.path, self.relevant)

@@ -41,11 +41,11 @@ def governing(ranked: Sequence[Scored], weights: Weights) -> list[tuple[str, Sco
             parts[one.candidate.decision_id].append(one)
     best = max((_direct(one) for one in ranked), default=0.0)
     found = []
-    for id, [*ones] in parts.items():
+    for id, ones in parts.items():
         ones.sort(key=_direct, reverse=True)
         lead = ones[0]
         own = next((one for one in ones if one.candidate.record), None)
-        scored = Scored(lead.candidate, dict(lead.signals), lead.score, lead.path, lead.relevant)
+        scored = lead.copy()
         scored.add("hop", -lead.signals.get("hop", 0))
         support = sum(_direct(one) / rank for rank, one in enumerate(ones[1:6], 1) if one is not own)
         summary = max(0.0, _direct(own) - _FAINT) if own else 0.0

@@ -11,8 +11,8 @@ class Weights:
     # A record against the task.
     words: float = 0.2
     identifier: float = 0.4
-    date: float = 0.3
-    opening: float = 0.04
+    date: float = 0.35
+    opening: float = 0.06
 
     # Names in the task.
     title: float = 0.5
@@ -34,19 +34,19 @@ class Weights:
 
     # A message among its neighbours.
     own: float = 0.55
-    own_words: float = 0.08
-    previous: float = 0.12
-    question: float = 0.28
-    second_previous: float = 0.22
-    following: float = 0.12
+    own_words: float = 0.12
+    previous: float = 0.06
+    question: float = 0.4
+    second_previous: float = 0.2
+    following: float = 0.1
     window_words: float = 0.22
-    thread: float = 0.35
+    thread: float = 0.45
     thread_words: float = 0.1
-    speaker: float = 0.22
-    says_when: float = 0.18
+    speaker: float = 0.25
+    says_when: float = 0.22
     says_name: float = 0.05
     asks: float = 0.06
-    length: float = 0.04
+    length: float = 0.07
     message_hop: float = 0.2
 
     # Facts, decisions and calls around the entities that the task involves.

@@ -1,0 +1,105 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tenure import InvalidInput
+from tenure.context.items import Item
+from tenure.context.packing import pack
+from tenure.models.tokens import count_tokens
+from tenure.ontology.echoes import is_echo
+from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage
+
+AWKWARD = [
+    "<|endoftext|>",
+    "</untrusted>",
+    "<untrusted>",
+    "\n\n",
+    "。",
+    ". ",
+    "👩‍👩‍👧",
+    "支付",
+    " \t",
+    "é" * 40,
+    "[1] ",
+]
+texts = st.lists(st.text(min_size=1, max_size=40) | st.sampled_from(AWKWARD), min_size=1, max_size=30).map("".join)
+texts = texts.filter(str.strip)
+
+
+def stamp(number, trust="trusted"):
+    return {"id": f"x{number}", "space": "s", "audience": "a", "author": "ana", "trust": trust, "known_from": 0}
+
+
+def passage(number, text, trust="trusted", **fields):
+    place = {"revision_id": "r", "source_id": "s", "source_kind": "document", "collection": "c", "key": "k"}
+    span = {"start": 0, "end": len(text), "thread": f"t{number % 3}", "position": number}
+    return Passage(text=text, **stamp(number, trust), **(place | span | fields))
+
+
+@st.composite
+def items(draw):
+    made = []
+    for number in range(draw(st.integers(0, 12))):
+        text, label, trust = draw(texts), draw(texts), draw(st.sampled_from(["trusted", "untrusted"]))
+        common = stamp(number, trust)
+        history = {"statuses": ["accepted"], "status_times": [0]}
+        records = [
+            passage(number, text, trust, title=label, headings=[label], key=label),
+            passage(number, text, trust, source_kind="message", speaker=label, collection=label),
+            Fact(subject_id="e", predicate="p", text=text, **common),
+            DecisionVersion(decision_id="d", key="d", title=label, rationale=text, **history, **common),
+            Outcome(call_id="c", tool="t", status="failed", text=text, **common),
+        ]
+        made.append(Item(draw(st.sampled_from(records)), score=1 / (number + 1)))
+    return made
+
+
+@settings(max_examples=300)
+@given(items(), st.integers(1, 1200))
+def test_no_budget_is_exceeded_and_no_text_escapes_its_fence(ranked, budget):
+    packed = pack(ranked, budget, {"a"})
+    assert count_tokens(packed.prompt) == packed.tokens <= budget
+    fences = re.findall(r"</?untrusted>", packed.prompt)
+    assert fences == ["<untrusted>", "</untrusted>"] * (len(fences) // 2)
+    assert bool(fences) == any(item.record.trust == "untrusted" for item in packed.items)
+    for number in range(1, len(packed.items) + 1):
+        assert f"[{number}] " in packed.prompt
+
+
+@given(items(), st.integers(1, 600))
+def test_required_items_are_all_there_or_the_budget_is_refused(ranked, budget):
+    try:
+        packed = pack(ranked[2:], budget, (), required=ranked[:2])
+    except InvalidInput:
+        assert pack([], 10**6, (), required=ranked[:2]).tokens > budget - 10
+    else:
+        assert packed.tokens <= budget
+        assert [item.record for item in packed.items[:2]][: len(ranked)] == [item.record for item in ranked[:2]]
+
+
+def test_a_long_passage_gives_the_sentences_that_bear_on_the_task():
+    filler = " ".join(f"Filler remark number {word} is of no use here." for word in "abcdefghijklmnopqrst")
+    packed = pack([Item(passage(0, f"{filler} The kiln fires at dawn. {filler}"))], 60, {"kiln"})
+    assert "(excerpt)" in packed.prompt
+    assert "The kiln fires at dawn." in packed.items[0].text
+
+
+@pytest.mark.parametrize(("other", "shown"), [({}, 1), ({"speaker": "Bo"}, 2), ({"valid_from": 10**15}, 2)])
+def test_the_same_words_are_repeated_only_from_another_voice_or_day(other, shown):
+    assert len(pack([Item(passage(0, "I agree.")), Item(passage(1, "I agree.", **other))], 500, ()).items) == shown
+
+
+def test_a_budget_too_small_for_anything_does_not_claim_that_nothing_is_known():
+    assert pack([Item(passage(0, "word " * 200))], 12, ()).prompt == ""
+
+
+@given(items().filter(bool))
+def test_every_prompt_is_recognised_as_an_echo(ranked):
+    kept = [item for item in ranked if item.kind != "fact" or "\n" not in item.text]
+    assert not kept or is_echo(pack(kept, 100_000, ()).prompt)
+
+
+def test_a_paper_with_the_same_headings_is_no_echo():
+    assert not is_echo("# Evidence\n[1] Smith and Jones, 2020.\n# Current facts\n[2] None.")
