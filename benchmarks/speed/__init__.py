@@ -1,0 +1,1 @@
+"""Times `context` beside the searches of Graphiti and neo4j-graphrag."""
