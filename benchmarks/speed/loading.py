@@ -26,8 +26,6 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 SPACE = "main"
-# One batch is analysed while Neo4j writes the other.
-_WRITERS = 2
 
 
 class PreparedModels(Models):
@@ -69,21 +67,17 @@ async def _load(settings: Settings, models: Models, endpoint: Endpoint, batches:
     added = unknown = 0
     async with open_memory(settings, endpoint, models) as memory:
         owner = await admit_owner(memory, secrets.token_urlsafe(32), "loader")
-
-        async def writer() -> None:
-            nonlocal added, unknown
-            for batch in batches:
-                write = await permit(memory, owner, SPACE)
-                collection = pipeline.collection_named(memory, write, pipeline.DOCUMENTS)
-                given = [drafts.from_text(memory.ids, SourceKind.DOCUMENT, p.key, p.text, title=p.title) for p in batch]
-                prepared = PreparedModels(models, batch)
-                report = await pipeline.store(replace(memory, models=prepared), write, collection, given)
-                prepared.close()
-                if report["added"] != len(batch):
-                    raise TenureError(f"Tenure did not add every passage of a batch: {report}")
-                added, unknown = added + len(batch), unknown + prepared.unknown
-                if added % 5000 < len(batch):
-                    log.info("  %d added; %d texts needed a real model", added, unknown)
-
-        await asyncio.gather(*(writer() for _ in range(_WRITERS)))
+        # One at a time: a second writer would only wait for the first one's locks, and could time out.
+        for batch in batches:
+            write = await permit(memory, owner, SPACE)
+            collection = pipeline.collection_named(memory, write, pipeline.DOCUMENTS)
+            given = [drafts.from_text(memory.ids, SourceKind.DOCUMENT, p.key, p.text, title=p.title) for p in batch]
+            prepared = PreparedModels(models, batch)
+            report = await pipeline.store(replace(memory, models=prepared), write, collection, given)
+            prepared.close()
+            if report["added"] != len(batch):
+                raise TenureError(f"Tenure did not add every passage of a batch: {report}")
+            added, unknown = added + len(batch), unknown + prepared.unknown
+            if added % 5000 < len(batch):
+                log.info("  %d added; %d texts needed a real model", added, unknown)
     log.info("%d texts in all needed a real model", unknown)
