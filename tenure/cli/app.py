@@ -17,7 +17,14 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for command in (operating.demo, operating.serve, operating.stop, operating.status, operating.doctor):
+    for command in (
+        operating.demo,
+        operating.serve,
+        operating.stop,
+        operating.status,
+        operating.doctor,
+        operating.reembed,
+    ):
         app.command(rich_help_panel="Run")(command)
     app.command(rich_help_panel="Remember")(writing.ingest)
     app.command(rich_help_panel="Remember")(writing.remember)

@@ -94,6 +94,22 @@ def doctor(as_json: Json = False) -> None:
         raise Exit(1)
 
 
+def reembed(as_json: Json = False) -> None:
+    """Change the store to the model that TENURE_EMBEDDER names. Stop the server first. Run it again to resume."""
+    if named_url():
+        raise SetupError("TENURE_URL names another server. Run `tenure reembed` where its store is, without that.")
+    home = Home.locate()
+    from tenure.server.reembed import reembed_home
+
+    done = reembed_home(home)
+    if as_json:
+        show_json(done)
+    elif done.changed:
+        say(f"The store now uses {done.embedder} ({done.dimensions} dimensions). Records embedded: {done.embedded:,}.")
+    else:
+        say(f"The store already uses {done.embedder}. Missing vectors filled in: {done.embedded:,}.")
+
+
 def _end(server: ServerState) -> None:
     import psutil
 

@@ -9,6 +9,14 @@ from tenure.ontology.records import Shape
 
 OLDEST_NEO4J = (2026, 6)
 
+# A re-embedding makes it anew. To change it, leave this statement in migration 1 and add another.
+VECTOR_INDEX = """
+    CREATE VECTOR INDEX searchable_vector IF NOT EXISTS FOR (n:Searchable) ON n.vector
+    WITH [n.audience, n.kind, n.valid_from, n.valid_to, n.known_from, n.known_to]
+    OPTIONS {indexConfig: {`vector.dimensions`: $dimensions, `vector.similarity_function`: 'cosine',
+                           `vector.quantization.type`: 'binary'}}
+"""
+
 # Neo4j commits each change of schema alone, so a migration can be cut short: every statement must be
 # safe to run again.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -40,21 +48,23 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX tool_call_age IF NOT EXISTS FOR (n:ToolCall) ON n.known_from",
         """CREATE FULLTEXT INDEX searchable_text IF NOT EXISTS FOR (n:Searchable) ON EACH [n.body, n.tags]
            OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}}""",
-        """CREATE VECTOR INDEX searchable_vector IF NOT EXISTS FOR (n:Searchable) ON n.vector
-           WITH [n.audience, n.kind, n.valid_from, n.valid_to, n.known_from, n.known_to]
-           OPTIONS {indexConfig: {`vector.dimensions`: $dimensions, `vector.similarity_function`: 'cosine',
-                                  `vector.quantization.type`: 'binary'}}""",
+        VECTOR_INDEX,
     ),
 )
 FORMAT = len(MIGRATIONS)
 
 
 class StoreInfo(Shape):
+    """`generation` counts re-embeddings. While one is unfinished, `reembedded_to` is the last id that it did."""
+
     format: int
     salt: str
     embedder: str
     fingerprint: str
     dimensions: int
+    probe: tuple[float, ...] = ()
+    generation: int = 0
+    reembedded_to: str | None = None
 
 
 async def check_server(store: Store) -> str:
@@ -81,7 +91,9 @@ async def read_info(store: Store) -> StoreInfo | None:
     return StoreInfo.model_validate(found[0]) if found else None
 
 
-async def migrate(store: Store, *, embedder: str, fingerprint: str, dimensions: int) -> StoreInfo:
+async def migrate(
+    store: Store, *, embedder: str, fingerprint: str, dimensions: int, probe: tuple[float, ...] = ()
+) -> StoreInfo:
     """Open the store. The embedder is recorded only in a new one."""
     await check_server(store)
     info = await read_info(store)
@@ -96,6 +108,7 @@ async def migrate(store: Store, *, embedder: str, fingerprint: str, dimensions: 
         embedder=embedder,
         fingerprint=fingerprint,
         dimensions=dimensions,
+        probe=probe,
     )
     await store.column("MERGE (s:Store {id: 'tenure'}) ON CREATE SET s += $new", new=new.model_dump())
 

@@ -19,7 +19,7 @@ from tenure.memory.writing import Write
 from tenure.models.embedder import Vectors
 from tenure.ontology.echoes import is_echo
 from tenure.ontology.labels import labels_of
-from tenure.ontology.records import Name, Searchable
+from tenure.ontology.records import DecisionVersion, Fact, Name, Outcome, Passage, Searchable
 from tenure.ontology.times import BEGINNING, Instant, from_datetime
 from tenure.ontology.vocabulary import SourceKind
 
@@ -116,10 +116,32 @@ def _read(memory: Memory, draft: Draft) -> Analysed:
     passages = []
     for section in split(document, memory.models.embedder.size, PASSAGE_SIZE):
         text = document.text[section.start : section.end]
-        header = draft.speaker or " > ".join(filter(None, (document.title, *section.headings)))[:_MAX_HEADER]
-        passages.append((section, Piece(text, f"{header}: {text}" if header else text, labels, echo)))
+        findable = _behind_header(text, draft.speaker, document.title, section.headings)
+        passages.append((section, Piece(text, findable, labels, echo)))
     record = read_record(draft.key, document) if draft.kind is SourceKind.DOCUMENT and not echo else None
     if record is None:
         return Analysed(draft, document, passages, None)
     text = searchable_text(record.title, record.summary, record.alternatives)
-    return Analysed(draft, document, passages, (record, Piece(text, f"{record.label or ''} {text}".strip(), labels)))
+    return Analysed(draft, document, passages, (record, Piece(text, _behind_label(text, record.label), labels)))
+
+
+def embedded_text(record: Searchable) -> str:
+    """The text that a stored record's vector was made from when it was written."""
+    match record:
+        case Passage():
+            return _behind_header(record.text, record.speaker, record.title, record.headings)
+        case DecisionVersion():
+            text = searchable_text(record.title, record.rationale, record.alternatives)
+            return _behind_label(text, record.label) if record.source_id else text
+        case Fact() | Outcome():
+            return record.text
+    raise TypeError(f"No text is known for a {type(record).__name__}")
+
+
+def _behind_header(text: str, speaker: str | None, title: str | None, headings: Sequence[str]) -> str:
+    header = speaker or " > ".join(filter(None, (title, *headings)))[:_MAX_HEADER]
+    return f"{header}: {text}" if header else text
+
+
+def _behind_label(text: str, label: str | None) -> str:
+    return f"{label or ''} {text}".strip()

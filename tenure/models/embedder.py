@@ -1,10 +1,11 @@
-"""Turns text into unit vectors with a sentence-transformers model in ONNX form."""
+"""What Tenure asks of an embedder, and the default one: a sentence-transformers model in ONNX form."""
 
 import hashlib
 import os
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +13,59 @@ from numpy.typing import NDArray
 Vectors: TypeAlias = NDArray[np.float32]
 
 MODEL_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+# The sets of files that will do, best first.
+ONNX_LAYOUTS = (MODEL_FILES, ("tokenizer.json", "onnx/model.onnx"))
 MAX_PIECES = 256
-_BATCH = 8
+# Rounding and batching move a probe by a few hundredths.
+_SAME_MODEL = 0.95
 
 
-class OnnxEmbedder:
+class Embedder(ABC):
+    """Turns text into unit vectors."""
+
+    # Equal fingerprints and like probes mean that vectors can be compared.
+    fingerprint: str
+    # A sample of what the model answers, for one whose files cannot be seen.
+    probe: tuple[float, ...] = ()
+    dimensions: int
+    # How much of a text the model reads, in the units of `size`.
+    reads: int = MAX_PIECES
+    # How many short texts are worth embedding at once.
+    concurrency: int = 2
+
+    @abstractmethod
+    def size(self, text: str) -> int:
+        """The number of word pieces."""
+
+    @abstractmethod
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """The vectors of texts to be stored."""
+
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        return self.embed(texts)
+
+
+def normalised(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-12))
+    return unit
+
+
+def probes_agree(one: Sequence[float], other: Sequence[float]) -> bool:
+    return len(one) == len(other) and (not one or float(np.dot(one, other)) >= _SAME_MODEL)
+
+
+class OnnxEmbedder(Embedder):
     def __init__(self, folder: Path) -> None:
         # ONNX Runtime reports usage to its maker unless this is set before it loads.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
-        from tokenizers import Padding, Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
-        tokenizer_file, weights = (folder / name for name in MODEL_FILES)
-        self._tokenizer = Tokenizer.from_file(tokenizer_file).compile()
-        self._padding, self._truncation = Padding(), Truncation(max_length=MAX_PIECES)
+        tokenizer_file, weights = next(
+            ((folder / tokenizer, folder / name) for tokenizer, name in ONNX_LAYOUTS if (folder / name).is_file()),
+            (folder / name for name in MODEL_FILES),
+        )
+        self._pieces, self._input_ids = _tokenizers(tokenizer_file)
         options = onnxruntime.SessionOptions()
         # Spinning threads would take the cores that Neo4j needs next.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -34,26 +73,38 @@ class OnnxEmbedder:
         self._inputs = {declared.name for declared in self._session.get_inputs()}
         with weights.open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        self.dimensions: int = self._run(["a"]).shape[1]
+        self.dimensions = len(self._run("a"))
 
     def size(self, text: str) -> int:
-        """The number of word pieces. The model reads `MAX_PIECES` of them."""
-        return len(self._tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None))
+        return len(self._pieces(text))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        vectors = np.empty((len(texts), self.dimensions), dtype=np.float32)
-        by_length = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-        for start in range(0, len(texts), _BATCH):
-            batch = by_length[start : start + _BATCH]
-            vectors[batch] = self._run([texts[index] for index in batch])
-        return vectors
+        # One at a time: an int8 model scales by the range of its whole input, so a batch would change each vector.
+        return np.array([self._run(text) for text in texts], dtype=np.float32).reshape(len(texts), self.dimensions)
 
-    def _run(self, texts: Sequence[str]) -> Vectors:
-        encoded = self._tokenizer.encode_batch(texts, padding=self._padding, truncation=self._truncation)
-        ids = np.array([encoding.ids for encoding in encoded], dtype=np.int64)
-        mask = np.array([encoding.attention_mask for encoding in encoded], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    def _run(self, text: str) -> Vectors:
+        ids = np.array([self._input_ids(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         hidden = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        pooled: Vectors = (hidden * mask[..., None].astype(np.float32)).sum(axis=1)
-        pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
-        return pooled
+        return normalised(hidden[0].sum(axis=0))
+
+
+def _tokenizers(file: Path) -> tuple[Callable[[str], Any], Callable[[str], Any]]:
+    """One that gives all of a text's pieces, and one that gives the model's input."""
+    import tokenizers
+
+    load: Callable[[str], Any] = tokenizers.Tokenizer.from_file
+    whole = load(str(file))
+    if hasattr(whole, "compile"):
+        compiled, truncation = whole.compile(), tokenizers.Truncation(max_length=MAX_PIECES)
+        return (
+            lambda text: compiled.encode(text, add_special_tokens=False, padding=None, truncation=None),
+            lambda text: compiled.encode(text, padding=None, truncation=truncation),
+        )
+    # The sentence-transformers extra needs a release before 1.0, where these are settings of the tokenizer.
+    cut = load(str(file))
+    whole.no_padding()
+    whole.no_truncation()
+    cut.no_padding()
+    cut.enable_truncation(MAX_PIECES)
+    return lambda text: whole.encode(text, add_special_tokens=False), cut.encode

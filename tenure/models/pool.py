@@ -2,29 +2,31 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
 
 from tenure.errors import TenureError
-from tenure.models.embedder import OnnxEmbedder, Vectors
+from tenure.models.embedder import Embedder, Vectors, normalised
 from tenure.models.recogniser import Recognised, Recogniser
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _SLICE = 64
+_MOST_CHUNKS = 4
 
 
 class Models:
     """Bulk work takes turns on one thread, in slices, so that a large ingest holds up no one for long."""
 
-    def __init__(self, embedder: OnnxEmbedder, spacy_model: str) -> None:
+    def __init__(self, embedder: Embedder, spacy_model: str) -> None:
         self.embedder = embedder
         self._spacy_model = spacy_model
         self._bulk = ThreadPoolExecutor(1, "bulk")
-        self._quick = ThreadPoolExecutor(2, "quick")
+        self._quick = ThreadPoolExecutor(embedder.concurrency, "quick")
 
     @cached_property
     def _recogniser(self) -> Recogniser:
@@ -36,7 +38,14 @@ class Models:
         return vector
 
     async def embed_query(self, text: str) -> list[float]:
-        return await self.embed_one(text)
+        """A text that is longer than the model reads gets the mean of a few chunks from all over it."""
+
+        def work() -> list[float]:
+            vectors = self.embedder.embed_queries(_chunks(self.embedder, text))
+            vector: list[float] = normalised(vectors.mean(axis=0)).tolist()
+            return vector
+
+        return await _run(self._quick, "embedder", work)
 
     async def embed(self, texts: Sequence[str]) -> list[Vectors]:
         return await self._in_slices("embedder", lambda part: list(self.embedder.embed(part)), texts)
@@ -53,6 +62,16 @@ class Models:
     def close(self) -> None:
         self._bulk.shutdown(wait=False, cancel_futures=True)
         self._quick.shutdown(wait=False, cancel_futures=True)
+
+
+def _chunks(embedder: Embedder, text: str) -> list[str]:
+    # The model's own marks at both ends take two places.
+    lengths = embedder.size(text) / max(1, embedder.reads - 2)
+    if lengths <= 1:
+        return [text]
+    count, width = min(_MOST_CHUNKS, math.ceil(lengths)), math.ceil(len(text) / lengths)
+    starts = [(len(text) - width) * index // (count - 1) for index in range(count)]
+    return [text[start : start + width] for start in starts]
 
 
 async def _run(threads: ThreadPoolExecutor, model: str, work: Callable[..., T], *arguments: object) -> T:

@@ -35,3 +35,8 @@ def _encoding() -> "Encoding":
 
 def count_tokens(text: str) -> int:
     return len(_encoding().encode_ordinary(text))
+
+
+def clip_tokens(text: str, most: int) -> str:
+    tokens = _encoding().encode_ordinary(text)
+    return text if len(tokens) <= most else _encoding().decode(tokens[:most], errors="ignore")

@@ -34,10 +34,11 @@ class Finding:
 
 
 def check_runtime(
-    folder: Path, cache: Path, embedder: str, embedder_files: Sequence[str], *, private_neo4j: bool
+    folder: Path, cache: Path, embedder: str | None, embedder_files: Sequence[str], *, private_neo4j: bool
 ) -> list[Finding]:
     """Check the cache and the machine, and with `private_neo4j` also Java and the Neo4j in `folder`."""
-    findings = [_embedder(embedder, embedder_files, cache), _spacy(cache), _writable("Cache", cache)]
+    findings = [] if embedder is None else [_embedder(embedder, embedder_files, cache)]
+    findings += [_spacy(cache), _writable("Cache", cache)]
     disks = {cache: _DISK_TO_RUN}
     if private_neo4j:
         jars = jars_download(cache)

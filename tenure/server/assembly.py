@@ -1,20 +1,24 @@
 """Puts the parts together around a running Neo4j."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
-from tenure.errors import SetupError, Unavailable
+from tenure.errors import SetupError, TenureError, Unavailable
 from tenure.graph.ids import Ids
-from tenure.graph.migrations import migrate
+from tenure.graph.migrations import StoreInfo, migrate
 from tenure.graph.store import Store
+from tenure.graph.vectors import LEASE, FencedStore
+from tenure.ingest.reembedding import made_by
 from tenure.memory import Memory
-from tenure.models.embedder import MODEL_FILES, OnnxEmbedder
+from tenure.models.embedder import Embedder
 from tenure.models.pool import Models
 from tenure.ontology.pack import shipped_pack
 from tenure.ontology.rules import Ontology
-from tenure.runtime.model_files import hub_files, spacy_model
+from tenure.runtime.model_files import spacy_model
 from tenure.runtime.neo4j_server import Endpoint
+from tenure.server.embedders import load_embedder
 from tenure.server.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -22,30 +26,63 @@ log = logging.getLogger(__name__)
 
 def load_models(settings: Settings) -> Models:
     """Fetches every model, so that the first start is the last to need the network."""
-    folder = hub_files(settings.embedder, MODEL_FILES, settings.cache, log.info)
-    return Models(OnnxEmbedder(folder), spacy_model(settings.cache, log.info))
+    return Models(load_embedder(settings), spacy_model(settings.cache, log.info))
+
+
+async def open_store(store: Store, settings: Settings, endpoint: Endpoint, embedder: Embedder) -> StoreInfo:
+    try:
+        return await migrate(
+            store,
+            embedder=settings.embedder_label,
+            fingerprint=embedder.fingerprint,
+            dimensions=embedder.dimensions,
+            probe=embedder.probe,
+        )
+    except Unavailable as error:
+        raise SetupError(f"Neo4j does not answer at {endpoint.uri}. Start it, or correct TENURE_NEO4J_URI.") from error
 
 
 @asynccontextmanager
 async def open_memory(settings: Settings, endpoint: Endpoint, models: Models) -> AsyncIterator[Memory]:
-    store, embedder = Store(endpoint), models.embedder
+    store = FencedStore(endpoint)
     try:
+        info = await open_store(store, settings, endpoint, models.embedder)
+        check_finished(info)
+        if not made_by(info, models.embedder):
+            raise _other_model(info.embedder, settings.embedder_label)
+        store.hold_to(info.generation)
+        renewing = asyncio.create_task(_keep_lease(store))
         try:
-            info = await migrate(
-                store,
-                embedder=settings.embedder,
-                fingerprint=embedder.fingerprint,
-                dimensions=embedder.dimensions,
-            )
-        except Unavailable as error:
-            raise SetupError(
-                f"Neo4j does not answer at {endpoint.uri}. Start it, or correct TENURE_NEO4J_URI."
-            ) from error
-        if info.fingerprint != embedder.fingerprint:
-            raise SetupError(
-                f"This store's vectors were made by {info.embedder}, and {settings.embedder} is another model. "
-                f"Vectors of two models cannot be compared: set TENURE_EMBEDDER={info.embedder}."
-            )
-        yield Memory(store, Ids(info.salt), Ontology(shipped_pack("core")), models)
+            yield Memory(store, Ids(info.salt), Ontology(shipped_pack("core")), models)
+        finally:
+            renewing.cancel()
+            await asyncio.wait([renewing])
     finally:
         await store.close()
+
+
+def check_finished(info: StoreInfo) -> None:
+    if info.reembedded_to is not None:
+        raise SetupError(
+            "This store's re-embedding is unfinished. "
+            f"If it is not still running, run `tenure reembed` with TENURE_EMBEDDER={info.embedder}."
+        )
+
+
+def _other_model(stored: str, chosen: str) -> SetupError:
+    if stored == chosen:
+        cause, way_back = "which has changed since", "bring the old model back"
+    else:
+        cause, way_back = f"and {chosen} is another model", f"set TENURE_EMBEDDER={stored}"
+    return SetupError(
+        f"This store's vectors were made by {stored}, {cause}. Vectors of two models cannot be compared: "
+        f"run `tenure reembed` to change over, or {way_back}."
+    )
+
+
+async def _keep_lease(store: FencedStore) -> None:
+    while True:
+        # The lease then runs out, and the next request meets the same error and reports it.
+        with suppress(TenureError):
+            await store.renew()
+        await asyncio.sleep(LEASE / 3)

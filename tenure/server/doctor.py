@@ -1,6 +1,7 @@
 """Says what is wrong with a set-up, and how to mend it. It starts and downloads nothing."""
 
 import asyncio
+from collections.abc import Sequence
 
 import httpx2
 
@@ -8,11 +9,15 @@ from tenure.errors import SetupError, TenureError, Unavailable
 from tenure.graph import migrations
 from tenure.graph.store import Store
 from tenure.home import Home
-from tenure.models.embedder import MODEL_FILES
+from tenure.models.embedder import ONNX_LAYOUTS
+from tenure.models.transformer import require_extra
 from tenure.runtime.diagnosis import Finding, check_runtime
+from tenure.runtime.model_files import layout_at_hand
 from tenure.runtime.neo4j_server import Endpoint
+from tenure.server.assembly import check_finished
+from tenure.server.embedders import load_embedder
 from tenure.server.serve import NEO4J_FOLDER, bind
-from tenure.server.settings import Settings
+from tenure.server.settings import Backend, Settings
 
 
 def diagnose(home: Home) -> list[Finding]:
@@ -25,7 +30,32 @@ def diagnose(home: Home) -> list[Finding]:
     if own:
         findings.append(asyncio.run(_own_neo4j(own)))
     folder = home.path / NEO4J_FOLDER
-    return findings + check_runtime(folder, settings.cache, settings.embedder, MODEL_FILES, private_neo4j=not own)
+    backend, name = settings.embedder_choice
+    files: Sequence[str] = ()
+    if backend is Backend.ONNX:
+        files = layout_at_hand(name, ONNX_LAYOUTS, settings.cache) or ONNX_LAYOUTS[-1]
+    elif backend is Backend.SENTENCE_TRANSFORMERS:
+        findings.append(_extra())
+    else:
+        findings.append(_endpoint(settings))
+    on_disk = None if backend is Backend.OPENAI else name
+    return findings + check_runtime(folder, settings.cache, on_disk, files, private_neo4j=not own)
+
+
+def _extra() -> Finding:
+    try:
+        require_extra()
+    except SetupError as error:
+        return _failed("sentence-transformers", error)
+    return Finding("sentence-transformers", True, "installed")
+
+
+def _endpoint(settings: Settings) -> Finding:
+    try:
+        embedder = load_embedder(settings)
+    except SetupError as error:
+        return _failed("Embedder", error)
+    return Finding("Embedder", True, f"{settings.embedder} answers with {embedder.dimensions} dimensions")
 
 
 def _failed(name: str, error: TenureError) -> Finding:
@@ -58,7 +88,8 @@ async def _own_neo4j(endpoint: Endpoint) -> Finding:
         store = Store(endpoint)
         try:
             version = await migrations.check_server(store)
-            info = await migrations.read_info(store)
+            if info := await migrations.read_info(store):
+                check_finished(info)
         finally:
             await store.close()
     except Unavailable:

@@ -13,7 +13,7 @@ from typing import TypeVar
 from tenure.errors import SetupError
 from tenure.home import Home
 from tenure.runtime import strays
-from tenure.runtime.neo4j_server import PrivateNeo4j
+from tenure.runtime.neo4j_server import Endpoint, PrivateNeo4j
 from tenure.server.settings import Settings
 
 T = TypeVar("T")
@@ -29,35 +29,48 @@ def stop_stray(home: Home) -> bool:
 
 def serve(home: Home, host: str | None = None, port: int | None = None) -> None:
     """Run until SIGTERM or SIGINT."""
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("tenure").setLevel(logging.INFO)
-    # The driver's notices quote statements and repeat what we raise.
-    logging.getLogger("neo4j").setLevel(logging.CRITICAL)
+    take_over_process()
     settings = Settings.read()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(home.serving())
         listener = stack.enter_context(bind(host or settings.host, port or settings.port or home.port()))
-        neo4j = None
-        if (endpoint := settings.own_neo4j) is None:
-            neo4j = PrivateNeo4j(
-                home.path / NEO4J_FOLDER,
-                settings.cache,
-                heap=settings.neo4j_heap,
-                page_cache=settings.neo4j_page_cache,
-                report=log.info,
-            )
-            stack.callback(neo4j.stop)
-            starting = _in_background(neo4j.start)
-        stack.callback(_ignore_signals)
+        neo4j, endpoint = launch_neo4j(stack, home, settings)
 
         from tenure.server.assembly import load_models
         from tenure.server.running import run
 
         models = load_models(settings)
         stack.callback(models.close)
-        asyncio.run(run(settings, home, endpoint or starting.result(), models, listener, neo4j))
+        asyncio.run(run(settings, home, endpoint(), models, listener, neo4j))
     log.info("Tenure has stopped.")
+
+
+def take_over_process() -> None:
+    """Log to stderr, and treat SIGTERM as Ctrl-C."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("tenure").setLevel(logging.INFO)
+    # The driver's notices quote statements and repeat what we raise.
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def launch_neo4j(
+    stack: ExitStack, home: Home, settings: Settings
+) -> tuple[PrivateNeo4j | None, Callable[[], Endpoint]]:
+    """Start the private Neo4j, unless the user has their own, until `stack` ends. The function waits for it."""
+    if own := settings.own_neo4j:
+        stack.callback(_ignore_signals)
+        return None, lambda: own
+    neo4j = PrivateNeo4j(
+        home.path / NEO4J_FOLDER,
+        settings.cache,
+        heap=settings.neo4j_heap,
+        page_cache=settings.neo4j_page_cache,
+        report=log.info,
+    )
+    stack.callback(neo4j.stop)
+    stack.callback(_ignore_signals)
+    return neo4j, _in_background(neo4j.start).result
 
 
 def _ignore_signals() -> None:

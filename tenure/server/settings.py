@@ -1,16 +1,31 @@
 """The server's settings, read once from the environment."""
 
+import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from platformdirs import user_cache_path
-from pydantic import Field, SecretStr, StringConstraints, ValidationError, field_validator
+from pydantic import Field, HttpUrl, SecretStr, StringConstraints, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tenure.errors import SetupError
 from tenure.runtime.neo4j_server import Endpoint
 
 Size = Annotated[str, StringConstraints(pattern=r"^[1-9]\d*[kKmMgG]$")]
+
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+
+
+class Backend(StrEnum):
+    ONNX = "onnx"
+    SENTENCE_TRANSFORMERS = "sentence-transformers"
+    OPENAI = "openai"
+
+
+def _choice(embedder: str) -> tuple[Backend, str]:
+    backend, colon, name = embedder.partition(":")
+    return (Backend(backend), name) if colon and backend in tuple(Backend) else (Backend.ONNX, embedder)
 
 
 class Settings(BaseSettings):
@@ -19,7 +34,11 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int | None = Field(default=None, ge=1, le=65535)
     cache: Path = Field(default_factory=lambda: user_cache_path("tenure", appauthor=False))
-    embedder: str = "Xenova/all-MiniLM-L6-v2"
+    embedder: str = DEFAULT_EMBEDDER
+    embedder_url: HttpUrl | None = Field(default=None, repr=False)
+    embedder_key: SecretStr | None = None
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr | None = None
@@ -35,6 +54,31 @@ class Settings(BaseSettings):
             raise ValueError("it is set but empty")
         return value
 
+    @field_validator("embedder")
+    @classmethod
+    def _names_a_model(cls, value: str) -> str:
+        if not _choice(value)[1].strip():
+            raise ValueError("it names no model after the colon")
+        return value
+
+    @field_validator("embedder_url")
+    @classmethod
+    def _given_if_needed(cls, value: HttpUrl | None, others: ValidationInfo) -> HttpUrl | None:
+        # There is no default, so that stored text goes only where its owner has said.
+        if value is None and _choice(others.data.get("embedder", ""))[0] is Backend.OPENAI:
+            raise SetupError(
+                "TENURE_EMBEDDER names an endpoint's model, and TENURE_EMBEDDER_URL is not set. "
+                "Set it to the endpoint's base URL, which often ends in /v1."
+            )
+        return value
+
+    @field_validator("embedder_key")
+    @classmethod
+    def _fits_a_header(cls, value: SecretStr | None) -> SecretStr | None:
+        if value and not re.fullmatch(r"[!-~]+", value.get_secret_value()):
+            raise ValueError("it holds a space, a line break or a character that is not ASCII")
+        return value
+
     @classmethod
     def read(cls) -> "Settings":
         try:
@@ -43,6 +87,17 @@ class Settings(BaseSettings):
             error = invalid.errors()[0]
             reason = error["msg"].removeprefix("Value error, ")
             raise SetupError(f"TENURE_{str(error['loc'][0]).upper()}: {reason}. Correct it, or unset it.") from None
+
+    @property
+    def embedder_choice(self) -> tuple[Backend, str]:
+        """How the model is run, and its name or folder."""
+        return _choice(self.embedder)
+
+    @property
+    def embedder_label(self) -> str:
+        """The embedder as a store records it, with the prefixes that must be set to get it again."""
+        prefixes = {"TENURE_QUERY_PREFIX": self.query_prefix, "TENURE_PASSAGE_PREFIX": self.passage_prefix}
+        return " ".join([self.embedder, *(f"{name}={value!r}" for name, value in prefixes.items() if value)])
 
     @property
     def own_neo4j(self) -> Endpoint | None:

@@ -1,0 +1,56 @@
+"""Gives every record its vector from another model. Killed, it carries on where it was."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tenure.graph import vectors
+from tenure.graph.migrations import StoreInfo
+from tenure.graph.store import Store
+from tenure.ingest.analysis import embedded_text
+from tenure.models.embedder import Embedder, probes_agree
+from tenure.runtime.progress import Progress
+
+_BATCH = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Reembedded:
+    """`embedded` counts this run's records. `changed` is false if the store had this model already."""
+
+    embedder: str
+    dimensions: int
+    embedded: int
+    changed: bool
+    resumed: bool
+
+
+def made_by(info: StoreInfo, embedder: Embedder) -> bool:
+    return info.fingerprint == embedder.fingerprint and probes_agree(info.probe, embedder.probe)
+
+
+async def reembed(
+    store: Store, info: StoreInfo, name: str, embedder: Embedder, report: Callable[[str], None]
+) -> Reembedded:
+    """With the store's own model, it only fills in the vectors that are missing."""
+    progress = Progress(report)
+    same = made_by(info, embedder)
+    resumed = same and info.reembedded_to is not None
+    changed = resumed or not same
+    if changed:
+        model = {"fingerprint": embedder.fingerprint, "dimensions": embedder.dimensions, "probe": embedder.probe}
+        info = await vectors.begin(store, info.model_copy(update={"embedder": name, **model}), resume=resumed)
+        # A server elsewhere may go on searching until its lease ends.
+        await asyncio.sleep(vectors.LEASE)
+        await vectors.drop_index(store, info)
+    after, done = info.reembedded_to or "", 0
+    total = await vectors.count(store, after, lacking=not changed)
+    with progress.step(f"Embedding {total:,} records with {name}", lambda: f", {done:,} done"):
+        while records := await vectors.following(store, after, _BATCH, lacking=not changed):
+            made = await asyncio.to_thread(embedder.embed, [embedded_text(record) for record in records])
+            await vectors.replace(store, info, list(zip([one.id for one in records], made.tolist(), strict=True)))
+            after, done = records[-1].id, done + len(records)
+    if changed:
+        with progress.step("Building the vector index"):
+            await vectors.finish(store, info)
+    return Reembedded(name, embedder.dimensions, done, changed, resumed)
