@@ -94,8 +94,11 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
 
 def bind(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise SetupError(
             f"Cannot listen on {host}:{port}: {error}. End the program that has the port, or set TENURE_PORT."
         ) from error
+    # Connections inherit it. Without it, each answer's body waits 40 ms for the ACK of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
