@@ -15,7 +15,7 @@ _DAY = r"\d{4}-\d\d-\d\d"
 _ECHO = re.compile(
     rf"(?:{'|'.join(section.strip() for section in SECTIONS)})\r?\n(?:(?:<|&lt;)untrusted>\r?\n)?"
     rf"(?:## [^\n]*{_DAY}[^\n]*\n\[\d+\] |\[\d+\] (?:\(excerpt\) )?\[(?:in force|[A-Z]{{6}})"
-    rf"|\[\d+\] [^\n]*(?:\(since [^\n]{{0,9}}{_DAY}, per |, {_DAY}: ))"
+    rf"|\[\d+\] [^\n]*(?:\(since [^\n]{{0,9}}{_DAY}, per |, [^\n]{{0,9}}{_DAY}: ))"
 )
 
 
