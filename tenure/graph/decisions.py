@@ -100,7 +100,7 @@ async def linked(graph: Reader, view: View, decision_ids: Sequence[str]) -> dict
     return {fields["version"]["decision_id"]: Linked.model_validate(fields) for fields in found}
 
 
-async def listed(graph: Reader, view: View, about: str | None, after: Position, limit: int) -> list[Position]:
+async def listed(graph: Reader, view: View, about: Sequence[str] | None, after: Position, limit: int) -> list[Position]:
     """The start and id of each decision, oldest first."""
     if about is None:
         statement = """
@@ -109,8 +109,9 @@ async def listed(graph: Reader, view: View, about: str | None, after: Position, 
         """
     else:
         statement = """
-            MATCH (:Entity {id: $about})<-[:ABOUT]-(v) WHERE [v.valid_from, v.decision_id] > $after AND CURRENT(v)
-            RETURN [v.valid_from, v.decision_id] AS position ORDER BY position LIMIT $limit
+            MATCH (e:Entity)<-[:ABOUT]-(v)
+            WHERE e.id IN $about AND [v.valid_from, v.decision_id] > $after AND CURRENT(v)
+            RETURN DISTINCT [v.valid_from, v.decision_id] AS position ORDER BY position LIMIT $limit
         """
     return [(at, id) for at, id in await graph.column(statement, view, about=about, after=after, limit=limit)]
 
@@ -123,6 +124,20 @@ async def about(graph: Reader, view: View, entity_ids: Sequence[str]) -> list[tu
         ids=entity_ids,
     )
     return [(entity_id, decision_id) for entity_id, decision_id in found]
+
+
+async def changing(graph: Reader, view: View, since: Instant, until: Instant) -> list[str]:
+    """The decisions that got a status in a period, and those that they follow, which may have ended with that."""
+    return await graph.column(
+        """
+        MATCH (v:DecisionVersion)-[:OF]->(d) WHERE KNOWN(v) AND any(at IN v.status_times WHERE $since <= at < $until)
+        MATCH (d)-[:FOLLOWS]->{0,1}(changed)
+        RETURN DISTINCT changed.id
+        """,
+        view,
+        since=since,
+        until=until,
+    )
 
 
 async def references(tx: Transaction, audience: str, collection: str) -> list[Referrer]:

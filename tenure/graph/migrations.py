@@ -22,10 +22,12 @@ VECTOR_INDEX = """
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "CREATE CONSTRAINT agent_id IF NOT EXISTS FOR (n:Agent) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT amendment_id IF NOT EXISTS FOR (n:Amendment) REQUIRE n.id IS UNIQUE",
         "CREATE CONSTRAINT audience_id IF NOT EXISTS FOR (n:Audience) REQUIRE n.id IS UNIQUE",
         "CREATE CONSTRAINT collection_id IF NOT EXISTS FOR (n:Collection) REQUIRE n.id IS UNIQUE",
         "CREATE CONSTRAINT decision_id IF NOT EXISTS FOR (n:Decision) REQUIRE n.id IS UNIQUE",
         "CREATE CONSTRAINT entity_id IF NOT EXISTS FOR (n:Entity) REQUIRE n.id IS UNIQUE",
+        "CREATE CONSTRAINT match_id IF NOT EXISTS FOR (n:Match) REQUIRE n.id IS UNIQUE",
         "CREATE CONSTRAINT name_id IF NOT EXISTS FOR (n:Name) REQUIRE n.id IS UNIQUE",
         "CREATE CONSTRAINT payload_id IF NOT EXISTS FOR (n:Payload) REQUIRE n.id IS UNIQUE",
         "CREATE CONSTRAINT receipt_id IF NOT EXISTS FOR (n:Receipt) REQUIRE n.id IS UNIQUE",
@@ -37,8 +39,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE CONSTRAINT tool_call_id IF NOT EXISTS FOR (n:ToolCall) REQUIRE n.id IS UNIQUE",
         "CREATE INDEX audience_space IF NOT EXISTS FOR (n:Audience) ON n.space",
         "CREATE INDEX decision_collection IF NOT EXISTS FOR (n:DecisionVersion) ON (n.audience, n.collection)",
+        "CREATE INDEX fact_end IF NOT EXISTS FOR (n:Fact) ON n.valid_to",
+        "CREATE INDEX fact_start IF NOT EXISTS FOR (n:Fact) ON n.valid_from",
+        "CREATE INDEX fact_value IF NOT EXISTS FOR (n:Fact) ON (n.value_key, n.predicate)",
         "CREATE INDEX fact_subject IF NOT EXISTS FOR (n:Fact) ON (n.subject_id, n.predicate)",
         "CREATE INDEX follows_source IF NOT EXISTS FOR ()-[f:FOLLOWS]-() ON f.stated_by",
+        "CREATE INDEX match_age IF NOT EXISTS FOR (n:Match) ON n.known_from",
         "CREATE INDEX name_head IF NOT EXISTS FOR (n:Name) ON (n.audience, n.head)",
         "CREATE INDEX name_norm IF NOT EXISTS FOR (n:Name) ON n.norm",
         "CREATE INDEX passage_place IF NOT EXISTS FOR (n:Passage) ON (n.thread, n.position)",
@@ -46,6 +52,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX revision_age IF NOT EXISTS FOR (n:Revision) ON n.known_from",
         "CREATE INDEX revision_collection IF NOT EXISTS FOR (n:Revision) ON (n.audience, n.collection)",
         "CREATE INDEX tool_call_age IF NOT EXISTS FOR (n:ToolCall) ON n.known_from",
+        """CREATE FULLTEXT INDEX name_text IF NOT EXISTS FOR (n:Name) ON EACH [n.match_terms, n.match_scope]
+           OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}}""",
         """CREATE FULLTEXT INDEX searchable_text IF NOT EXISTS FOR (n:Searchable) ON EACH [n.body, n.tags]
            OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}}""",
         VECTOR_INDEX,

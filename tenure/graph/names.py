@@ -8,31 +8,32 @@ from tenure.graph.view import View
 from tenure.ontology.records import EntityName, Name
 
 
-async def claim(tx: Transaction, names: Iterable[Name]) -> None:
-    """Create the names and entities that are new, and lock them all: entities first, each in order of id."""
+async def claim(tx: Transaction, names: Iterable[Name], also_lock: Iterable[str] = ()) -> set[str]:
+    """Create the names and entities that are new, and lock them all: entities first, each in order of id.
+
+    Returns the ids of the names that were new. `also_lock` are the ids of entities that exist.
+    """
     by_id = {name.id: name for name in reversed(list(names))}
-    if not by_id:
-        return
-    await tx.column(
+    entities = sorted({*also_lock, *(name.entity_id for name in by_id.values() if name.entity_id)})
+    if not by_id and not entities:
+        return set()
+    [created] = await tx.column(
         """
-        CALL () {
-            UNWIND $entities AS entity
-            MERGE (e:Entity {id: entity[0]}) ON CREATE SET e.type = entity[1]
-            SET e.type = e.type
-        }
+        CALL () { UNWIND $entities AS id MERGE (e:Entity {id: id}) SET e.id = e.id }
         UNWIND $names AS new
         MERGE (n:Name {id: new.id}) ON CREATE SET n = new
         SET n.text = n.text
-        WITH n, new WHERE new.entity_id IS NOT NULL AND NOT EXISTS { (n)-[:NAMES]->() }
-        MATCH (e:Entity {id: new.entity_id})
-        CREATE (n)-[:NAMES]->(e)
+        WITH n, new WHERE n.known_from = new.known_from
+        CALL (n) { MATCH (e:Entity {id: n.entity_id}) MERGE (n)-[:NAMES]->(e) }
+        RETURN collect(n.id)
         """,
-        entities=sorted({(name.entity_id, name.type) for name in by_id.values() if name.entity_id}),
+        entities=entities,
         names=[
             name.model_dump() | {"head": name.norm.split(" ")[0] if name.stated else None}
             for _, name in sorted(by_id.items())
         ],
     )
+    return set(created)
 
 
 async def of_entities(graph: Reader, view: View, entity_ids: Sequence[str]) -> list[EntityName]:
@@ -70,7 +71,7 @@ async def stated_starting_with(graph: Reader, audiences: Sequence[str], words: S
 async def entity_ids(graph: Reader, view: View, types: Sequence[str], wanted: Slice) -> list[str]:
     return await graph.column(
         """
-        MATCH (e:Entity) WHERE e.id > $after AND e.type IN $types AND EXISTS { (e)<-[:NAMES]-(n) WHERE KNOWN(n) }
+        MATCH (e:Entity) WHERE e.id > $after AND EXISTS { (e)<-[:NAMES]-(n) WHERE n.type IN $types AND KNOWN(n) }
         RETURN e.id ORDER BY e.id LIMIT $limit
         """,
         view,

@@ -94,7 +94,7 @@ def _intent(memory: Memory, write: Write, tool: str, seconds: float, *, reported
 
 
 async def _begin(tx: Transaction, write: Write, call: Call, arguments: JsonValue) -> tuple[Call, bool]:
-    await audiences.ensure(tx, write.audience)
+    await write.open_space(tx)
     stored = await calls.begin(tx, call)
     check_same_request(stored.digest, call.digest)
     if stored.known_from != call.known_from:

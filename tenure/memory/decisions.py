@@ -1,5 +1,6 @@
 """Recording decisions, and reading how they stand."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from tenure.graph.searchables import Indexed
 from tenure.graph.store import Transaction
 from tenure.graph.view import View
 from tenure.memory import Memory, entities
+from tenure.memory.clusters import clusters_of
 from tenure.memory.entities import Ref, check_name
 from tenure.memory.evidence import record_grounds, resolve_evidence
 from tenure.memory.mentions import known_names
@@ -126,9 +128,10 @@ async def listed(
     entity_id = None if about is None else await entities.find(memory, view, about)
     if about is not None and entity_id is None:
         return page_of(entries, wanted)
+    members = (await clusters_of(memory.store, view, [entity_id])).members(entity_id) if entity_id else None
     after, limit = wanted.after, _BATCH if status else wanted.first + 1
     while len(entries) <= wanted.first:
-        positions = await decisions.listed(memory.store, view, entity_id, after, limit)
+        positions = await decisions.listed(memory.store, view, members, after, limit)
         found = await standings(memory, view, [id for _, id in positions])
         entries += [((at, id), found[id]) for at, id in positions if id in found and status in (None, found[id].status)]
         if len(positions) < limit:
@@ -139,6 +142,11 @@ async def listed(
 
 async def about(memory: Memory, view: View, entity_ids: Sequence[str]) -> list[tuple[str, Standing]]:
     """Each entity's id beside each decision about it."""
-    pairs = await decisions.about(memory.store, view, entity_ids)
+    clusters = await clusters_of(memory.store, view, entity_ids)
+    pairs = await decisions.about(memory.store, view, clusters.members(*entity_ids))
     found = await standings(memory, view, [id for _, id in pairs])
-    return [(entity_id, found[id]) for entity_id, id in pairs if id in found]
+    by_root: dict[str, dict[str, Standing]] = defaultdict(dict)
+    for entity_id, id in pairs:
+        if id in found:
+            by_root[clusters.root(entity_id)][id] = found[id]
+    return [(id, standing) for id in entity_ids for standing in by_root[clusters.root(id)].values()]

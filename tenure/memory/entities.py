@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from tenure.errors import Conflict, InvalidInput, NotFound
 from tenure.graph import names
-from tenure.graph.paging import Page, Slice, page_of
+from tenure.graph.paging import Page, Position, Slice, page_of
 from tenure.graph.view import View
 from tenure.memory import Memory
+from tenure.memory.clusters import clusters_of
 from tenure.memory.writing import Write
 from tenure.ontology.names import MAX_NAME
 from tenure.ontology.records import Entity, EntityName
@@ -34,62 +35,74 @@ def check_name(name: str, what: str = "An entity's name") -> str:
 
 def default_id(memory: Memory, type: str, norm: str) -> str:
     """The same in every space, so writers agree on it without reading each other's records."""
-    return memory.ids.of("ent", type, "name", norm)
+    return memory.ids.of("ent", memory.ontology.family(type), "name", norm)
 
 
 def name_claim(
     memory: Memory, write: Write, text: str, type: str, entity_id: str, key: str | None = None
 ) -> EntityName:
     norm = memory.ontology.normalise(type, text)
-    id = memory.ids.of("nam", write.audience.id, norm, entity_id, "stated", key, write.trust)
+    id = memory.ids.of("nam", write.audience.id, norm, entity_id, "stated", type, key, write.trust)
     return EntityName(
         id=id, text=text, norm=norm, type=type, entity_id=entity_id, key=key, stated=True, **write.stamp()
     )
 
 
-async def describe(memory: Memory, view: View, ids: Sequence[str]) -> dict[str, Entity]:
+async def describe(memory: Memory, view: View, ids: Sequence[str], *, merged: bool = True) -> dict[str, Entity]:
+    """By the ids given. An entity that is merged is described as the one that it joined, unless not `merged`."""
+    clusters = await clusters_of(memory.store, view, ids if merged else ())
     claims: dict[str, list[EntityName]] = defaultdict(list)
-    for claim in sorted(await names.of_entities(memory.store, view, ids), key=_precedence):
-        claims[claim.entity_id].append(claim)
-    return {
-        id: Entity(
-            id=id,
+    for claim in await names.of_entities(memory.store, view, clusters.members(*ids)):
+        claims[clusters.root(claim.entity_id)].append(claim)
+    found = {}
+    for root, named in claims.items():
+        best, *rest = sorted(named, key=lambda claim: (claim.entity_id != root, precedence(claim)))
+        found[root] = Entity(
+            id=root,
             type=best.type,
+            types=tuple(dict.fromkeys(claim.type for claim in (best, *rest))),
             name=best.text,
             key=best.key,
             aliases=tuple({other.norm: other.text for other in rest if other.norm != best.norm}.values()),
         )
-        for id, (best, *rest) in claims.items()
-    }
+    return {id: found[clusters.root(id)] for id in ids if clusters.root(id) in found}
 
 
-def _precedence(claim: EntityName) -> tuple[bool, bool, bool, int]:
+def precedence(claim: EntityName) -> tuple[bool, bool, bool, int]:
     """The first spelling stands, except that giving a key a new name renames the entity."""
     age = -claim.known_from if claim.key else claim.known_from
     return not claim.stated, claim.trust is Trust.UNTRUSTED, claim.key is None, age
 
 
 async def find(memory: Memory, view: View, ref: Ref) -> str | None:
-    """The entity's id. A name that nobody has is None; an id that nobody has is an error."""
+    """The id of the very entity that is named, merged or not. A name that nobody has is None; an id that nobody has is an error."""
     if isinstance(ref, str):
         return (await _by_id(memory, view, ref)).id
     memory.ontology.check_type(ref.type)
     norm = memory.ontology.normalise(ref.type, check_name(ref.name))
-    claims = [claim for claim in await names.spelled(memory.store, view, [norm]) if claim.type == ref.type]
+    kin = memory.ontology.kin(ref.type)
+    claims = [claim for claim in await names.spelled(memory.store, view, [norm]) if claim.type in kin]
     if not claims:
         return None
-    strongest = min(_precedence(claim)[:2] for claim in claims)
-    meant = {claim.entity_id for claim in claims if _precedence(claim)[:2] == strongest}
+    strongest = min(precedence(claim)[:2] for claim in claims)
+    meant = {claim.entity_id for claim in claims if precedence(claim)[:2] == strongest}
     if (unkeyed := default_id(memory, ref.type, norm)) in meant:
         return unkeyed
-    if len(meant) > 1:
-        choices = sorted({f"{claim.entity_id} (key {claim.key!r})" for claim in claims if claim.key})
-        raise Conflict(f"More than one {ref.type} is called {ref.name!r}. Use an id: {', '.join(choices[:10])}.")
-    return meant.pop()
+    if len(meant) > 1 and len(set(map((await clusters_of(memory.store, view, meant)).root, meant))) > 1:
+        keys = {claim.entity_id: f" (key {claim.key!r})" for claim in claims if claim.key}
+        choices = ", ".join(id + keys.get(id, "") for id in sorted(meant)[:10])
+        raise Conflict(f"More than one {ref.type} is called {ref.name!r}. Use an id: {choices}.")
+    return min(meant)
+
+
+async def existing(memory: Memory, view: View, ref: Ref) -> str:
+    if id := await find(memory, view, ref):
+        return id
+    raise NotFound(f"There is no {ref.type} called {ref.name!r}." if isinstance(ref, Named) else ref)
 
 
 async def _by_id(memory: Memory, view: View, id: str) -> Entity:
-    if entity := (await describe(memory, view, [id])).get(id):
+    if entity := (await describe(memory, view, [id], merged=False)).get(id):
         return entity
     raise NotFound(f"There is no entity with the id {id!r:.80}. To name one, give a (type, name) pair.")
 
@@ -118,35 +131,22 @@ async def _only_an_untrusted_alias(memory: Memory, view: View, id: str, named: N
     return bool(trusted) and norm not in trusted
 
 
-async def identify(memory: Memory, write: Write, named: Named, key: str | None) -> EntityName:
-    """Like `resolve`, but a key alone decides which entity is meant."""
-    if key is None:
-        return await resolve(memory, write, named)
-    memory.ontology.check_type(named.type)
-    key = check_name(key, "An entity's key")
-    id = memory.ids.of("ent", named.type, "key", key)
-    claim = name_claim(memory, write, check_name(named.name), named.type, id, key)
-    earlier = [
-        other
-        for other in await names.of_entities(memory.store, write.view, [id])
-        if (other.audience, other.key, other.trust) == (claim.audience, key, claim.trust)
-    ]
-    if not earlier:
-        return claim
-    last = min(earlier, key=_precedence)
-    # A name that comes back is a new claim, so its id also depends on the one that it replaces.
-    return last if last.norm == claim.norm else claim.model_copy(update={"id": memory.ids.of("nam", claim.id, last.id)})
-
-
 async def listed(memory: Memory, view: View, type: str | None, name: str | None, wanted: Slice) -> Page[Entity]:
     ontology = memory.ontology
     ontology.check_type(type or "Thing", abstract=True)
     types = ontology.subtypes(type or "Thing")
-    if name is None:
-        ids = await names.entity_ids(memory.store, view, types, wanted)
-    else:
+    if name is not None:
         norms = {type: ontology.normalise(type, check_name(name)) for type in types}
         claims = await names.spelled(memory.store, view, list(set(norms.values())))
-        ids = [claim.entity_id for claim in claims if norms.get(claim.type) == claim.norm]
-    found = await describe(memory, view, ids)
-    return page_of([((0, id), entity) for id, entity in found.items()], wanted)
+        found = await describe(memory, view, [one.entity_id for one in claims if norms.get(one.type) == one.norm])
+        return page_of(list({(0, entity.id): entity for entity in found.values()}.items()), wanted)
+    entries: list[tuple[Position, Entity]] = []
+    batch = wanted
+    while len(entries) <= wanted.first:
+        ids = await names.entity_ids(memory.store, view, ontology.kin(type) if type else types, batch)
+        found = await describe(memory, view, ids)
+        entries += [((0, id), one) for id, one in found.items() if one.id == id and set(one.types) & set(types)]
+        if len(ids) <= batch.first:
+            break
+        batch = replace(batch, after=(0, ids[-1]))
+    return page_of(entries, wanted)

@@ -1,26 +1,30 @@
-"""Stating facts and attributes, and reading what held when."""
+"""Stating facts."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
 
 from pydantic import JsonValue
 
-from tenure.errors import InvalidInput
-from tenure.graph import facts, names
+from tenure.errors import InvalidInput, OntologyViolation
+from tenure.graph import facts
 from tenure.graph.ids import random_id
 from tenure.graph.searchables import Indexed
 from tenure.graph.store import Transaction
-from tenure.graph.view import View
-from tenure.memory import Memory, entities
-from tenure.memory.entities import Named, Ref
+from tenure.memory import Memory, entities, histories, matching
+from tenure.memory.entities import Ref
 from tenure.memory.evidence import record_grounds, resolve_evidence
-from tenure.memory.timeline import Period, periods
+from tenure.memory.matching import Newcomer
+from tenure.memory.timeline import Period
 from tenure.memory.writing import Write, commit
-from tenure.ontology.records import EntityName, Fact
+from tenure.ontology.names import MAX_NAME, fold
+from tenure.ontology.records import EntityName, Fact, Stamp
 from tenure.ontology.times import FOREVER, Instant, day
 
 MAX_VALUE = 10_000
+_CONTENT = ("audience", "subject_id", "object_id", "value", "valid_to")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,89 +39,93 @@ class Assertion:
 
 
 @dataclass(frozen=True, slots=True)
-class _Statement:
+class Statement:
     """An assertion that fits the ontology, ready to store."""
 
     names: list[EntityName]
     predicate: str
-    value: str | None
+    value: JsonValue
     text: str
     vector: list[float]
+    evidence: Sequence[str] = ()
+    newcomers: Sequence[Newcomer] = ()
+
+
+def value_key(value: JsonValue) -> str | None:
+    """The form in which a value is looked up, if it could identify something."""
+    key = fold(str(value)).strip() if isinstance(value, str | int) else ""
+    return key if 0 < len(key) <= MAX_NAME else None
 
 
 async def assert_fact(memory: Memory, write: Write, assertion: Assertion) -> str:
+    statement = await prepare(memory, write, assertion)
+
+    async def work(tx: Transaction) -> str:
+        await matching.claim(tx, write, statement.names, statement.newcomers)
+        return await store(memory, tx, write, statement, assertion.valid_from, assertion.valid_to)
+
+    return await commit(memory, write, work)
+
+
+async def prepare(memory: Memory, write: Write, assertion: Assertion) -> Statement:
     if (assertion.object is None) == (assertion.value is None):
         raise InvalidInput("A fact takes either an object or a value, and not both.")
     subject = await entities.resolve(memory, write, assertion.subject)
     object = None if assertion.object is None else await entities.resolve(memory, write, assertion.object)
-    statement = await _check(memory, subject, assertion.predicate, object, assertion.value)
+    statement = await check(memory, write, subject, assertion.predicate, object, assertion.value)
     evidence = await resolve_evidence(memory, write, assertion.evidence)
-
-    async def work(tx: Transaction) -> str:
-        await names.claim(tx, statement.names)
-        grounded = bool(evidence or write.receipt)
-        id = await _store(memory, tx, write, statement, assertion.valid_from, assertion.valid_to, grounded=grounded)
-        await record_grounds(tx, write, id, evidence)
-        return id
-
-    return await commit(memory, write, work)
+    return replace(statement, evidence=evidence, newcomers=await matching.newcomers(memory, write, statement.names))
 
 
-async def add_entity(
-    memory: Memory, write: Write, named: Named, key: str | None, attributes: Mapping[str, JsonValue]
-) -> str:
-    """Attributes are facts that start now. One that is None is left as it is."""
-    subject = await entities.identify(memory, write, named, key)
-    statements = [
-        await _check(memory, subject, name, None, value) for name, value in attributes.items() if value is not None
-    ]
+async def check(
+    memory: Memory, write: Write, subject: EntityName, predicate: str, object: EntityName | None, value: JsonValue
+) -> Statement:
+    ontology, involved = memory.ontology, [subject, object] if object else [subject]
 
-    async def work(tx: Transaction) -> str:
-        await names.claim(tx, [subject])
-        for statement in statements:
-            await _store(memory, tx, write, statement, None, None)
-        return subject.entity_id
+    def fit(subject_type: str, *object_type: str) -> JsonValue:
+        if object_type:
+            ontology.check_relation(subject_type, predicate, *object_type)
+            return None
+        return ontology.check_value(subject_type, predicate, value)
 
-    return await commit(memory, write, work)
-
-
-async def _check(
-    memory: Memory, subject: EntityName, predicate: str, object: EntityName | None, value: JsonValue
-) -> _Statement:
-    ontology = memory.ontology
-    if object:
-        ontology.check_relation(subject.type, predicate, object.type)
-        said, stored = object.text, None
-    else:
-        value = ontology.check_value(subject.type, predicate, value)
-        stored = json.dumps(value, ensure_ascii=False)
-        said = value if isinstance(value, str) else stored
-        if len(said) > MAX_VALUE:
-            raise InvalidInput(f"The value of {predicate} is over {MAX_VALUE} characters. Store it as a document.")
+    try:
+        value = fit(*(name.type for name in involved))
+    except OntologyViolation:
+        # An organisation that was called a lead elsewhere may have what leads have.
+        known = await entities.describe(memory, write.view, [name.entity_id for name in involved])
+        choices = [known[name.entity_id].types if name.entity_id in known else (name.type,) for name in involved]
+        for types in product(*choices):
+            with suppress(OntologyViolation):
+                value = fit(*types)
+                break
+        else:
+            raise
+    said = object.text if object else value if isinstance(value, str) else json.dumps(value)
+    if len(said) > MAX_VALUE:
+        raise InvalidInput(f"The value of {predicate} is over {MAX_VALUE} characters. Store it as a document.")
     text = ontology.sentence(subject.text, predicate, said)
-    involved = [subject, object] if object else [subject]
-    return _Statement(involved, predicate, stored, text, await memory.models.embed_one(text))
+    return Statement(involved, predicate, value, text, await memory.models.embed_one(text))
 
 
-async def _store(
+async def store(
     memory: Memory,
     tx: Transaction,
     write: Write,
-    statement: _Statement,
+    statement: Statement,
     valid_from: Instant | None,
     valid_to: Instant | None,
-    *,
-    grounded: bool = False,
+    stamp: Stamp | None = None,
 ) -> str:
-    """The subject must be locked. `grounded` says that evidence or a receipt will be linked to the fact."""
-    stamp = write.stamp()
+    """Return the new fact's id, or that of the one that already says this. The names must be claimed."""
+    stamp = stamp or write.stamp()
     subject, *object = statement.names
     fact = Fact(
         id=random_id("fct"),
         subject_id=subject.entity_id,
         predicate=statement.predicate,
         object_id=object[0].entity_id if object else None,
-        value=statement.value,
+        value=None if object else json.dumps(statement.value, ensure_ascii=False),
+        value_key=value_key(statement.value),
         text=statement.text,
         names=tuple(name.norm for name in statement.names),
         valid_from=stamp["known_from"] if valid_from is None else valid_from,
@@ -130,40 +138,19 @@ async def _store(
             f"The fact would end ({day(fact.valid_to)}) before it began ({day(fact.valid_from)}). "
             "Give a valid_from before its valid_to."
         )
-    known = await facts.by_subject(tx, write.view, [(fact.subject_id, fact.predicate)])
-    for period in periods(memory.ontology, known):
-        if _repeats(fact, period, dated=valid_from is not None, grounded=grounded):
-            return period.fact.id
-    await facts.create(tx, Indexed(fact, fact.text, statement.vector, [name.id for name in statement.names]))
-    return fact.id
+    line = await histories.lines(memory, tx, write.view, [(fact.subject_id, fact.predicate)])
+    dated, grounded = valid_from is not None, bool(statement.evidence or write.receipt)
+    id = next((one.fact.id for one in line if _repeats(fact, one, dated=dated, grounded=grounded)), fact.id)
+    if id == fact.id:
+        await facts.create(tx, Indexed(fact, fact.text, statement.vector, [name.id for name in statement.names]))
+    await record_grounds(tx, write, id, statement.evidence)
+    return id
 
 
 def _repeats(new: Fact, period: Period, *, dated: bool, grounded: bool) -> bool:
     old = period.fact
-    same = (old.audience, old.object_id, old.value, old.valid_to) == (
-        new.audience,
-        new.object_id,
-        new.value,
-        new.valid_to,
-    )
-    in_step = period.holds(new.valid_from) and (not dated or old.valid_from == new.valid_from)
+    same = all(getattr(old, part) == getattr(new, part) for part in _CONTENT)
+    in_step = old.valid_from == new.valid_from if dated else period.covers(new.valid_from)
     # An untrusted writer's grounds go on a fact of its own, or a trusted fact would seem to rest on them.
     fits = old.trust is new.trust or (old.trust.may_displace(new.trust) and not grounded)
-    return same and in_step and fits
-
-
-async def periods_of(memory: Memory, view: View, stated: Sequence[Fact]) -> dict[str, Period]:
-    """The period of each of these facts that the view knows."""
-    if not stated:
-        return {}
-    pairs = list({(fact.subject_id, fact.predicate) for fact in stated})
-    wanted = {fact.id for fact in stated}
-    found = periods(memory.ontology, await facts.by_subject(memory.store, view, pairs))
-    return {period.fact.id: period for period in found if period.fact.id in wanted}
-
-
-async def of_entities(memory: Memory, view: View, ids: Sequence[str], *, incoming: bool = False) -> list[Period]:
-    stated = await facts.of_entities(memory.store, view, ids, incoming=incoming)
-    if incoming:
-        return list((await periods_of(memory, view, stated)).values())
-    return periods(memory.ontology, stated)
+    return same and in_step and fits and not period.retraction

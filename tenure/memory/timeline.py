@@ -2,40 +2,75 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tenure.ontology.records import Fact
+from tenure.memory.clusters import Clusters
+from tenure.ontology.records import Amendment, Fact, Stated
 from tenure.ontology.rules import Ontology
-from tenure.ontology.times import Instant
+from tenure.ontology.times import FOREVER, Instant
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Period:
+    """`rivals` are the facts that say otherwise about some of the same time."""
+
     fact: Fact
-    end: Instant
+    amendments: tuple[Amendment, ...] = ()
+    end: Instant = FOREVER
+    rivals: list["Period"] = field(default_factory=list)
+
+    @property
+    def retraction(self) -> Amendment | None:
+        return next((one for one in self.amendments if one.ends_at is None), None)
+
+    @property
+    def stated_end(self) -> Instant:
+        return min([self.fact.valid_to, *(one.ends_at for one in self.amendments if one.ends_at is not None)])
+
+    def covers(self, as_of: Instant) -> bool:
+        return self.fact.valid_from <= as_of < self.end and not self.retraction
+
+    def rivals_at(self, as_of: Instant) -> list["Period"]:
+        return [rival for rival in self.rivals if rival.covers(as_of)] if self.covers(as_of) else []
 
     def holds(self, as_of: Instant) -> bool:
-        return self.fact.valid_from <= as_of < self.end
+        """An untrusted fact does not hold while a trusted one says otherwise."""
+        trust = self.fact.trust
+        return self.covers(as_of) and all(trust.may_displace(rival.fact.trust) for rival in self.rivals_at(as_of))
 
 
-def periods(ontology: Ontology, facts: Iterable[Fact]) -> list[Period]:
-    """`facts` must hold all the readable ones for each subject and predicate among them."""
-    lines: dict[tuple[str, str], list[Fact]] = defaultdict(list)
-    for fact in sorted(facts, key=lambda fact: (fact.valid_from, fact.known_from, fact.id)):
-        lines[fact.subject_id, fact.predicate].append(fact)
-    return [
-        Period(fact, _end(line, index) if ontology.holds_one(predicate) else fact.valid_to)
-        for (_, predicate), line in lines.items()
-        for index, fact in enumerate(line)
-    ]
+def periods(ontology: Ontology, facts: Iterable[Stated], clusters: Clusters) -> list[Period]:
+    """`facts` must hold all the readable ones for each subject and predicate among them, merged subjects too."""
+
+    def said(fact: Fact) -> str | None:
+        return clusters.root(fact.object_id) if fact.object_id else fact.value
+
+    found: list[Period] = []
+    lines: dict[tuple[str, str, str | None], list[Period]] = defaultdict(list)
+    for one in sorted(facts, key=lambda one: (one.fact.valid_from, one.fact.known_from, one.fact.id)):
+        fact = one.fact
+        found.append(period := Period(fact, one.amendments))
+        period.end = period.stated_end
+        if not period.retraction:
+            # Under a relation that holds many objects, a fact follows only one with the same object.
+            object = None if ontology.holds_one(fact.predicate) else said(fact)
+            lines[clusters.root(fact.subject_id), fact.predicate, object].append(period)
+    for line in lines.values():
+        for index, period in enumerate(line):
+            for position in range(index + 1, len(line)):
+                later = line[position]
+                if later.fact.valid_from >= period.end:
+                    break
+                agree = said(later.fact) == said(period.fact)
+                if _closes(later.fact, period.fact, agree=agree):
+                    period.end = later.fact.valid_from
+                elif not agree:
+                    period.rivals.append(later)
+                    later.rivals.append(period)
+    return found
 
 
-def _end(line: list[Fact], index: int) -> Instant:
-    fact = line[index]
-    for position in range(index + 1, len(line)):
-        later = line[position]
-        # From one date, an author's second word corrects the first; another's stands beside it.
-        follows = later.valid_from > fact.valid_from or later.author == fact.author
-        if follows and later.trust.may_displace(fact.trust):
-            return min(fact.valid_to, later.valid_from)
-    return fact.valid_to
+def _closes(later: Fact, earlier: Fact, *, agree: bool) -> bool:
+    """A later start closes a fact, unless another author has stated that it went on past that."""
+    contested = not agree and earlier.valid_to != FOREVER and earlier.author != later.author
+    return later.valid_from > earlier.valid_from and later.trust.may_displace(earlier.trust) and not contested

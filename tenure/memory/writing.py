@@ -40,6 +40,9 @@ class Write:
     def receipt_id(self) -> str | None:
         return self.receipt.id if self.receipt else None
 
+    async def open_space(self, tx: Transaction) -> None:
+        await audiences.ensure(tx, self.audience)
+
     def stamp(self) -> Stamp:
         """Take it after the locks, so that `known_from` follows the order in which writers held them."""
         return Stamp(
@@ -104,7 +107,7 @@ async def once(memory: Memory, request: Request | None, work: Callable[[Transact
 
 async def commit(memory: Memory, write: Write, work: Callable[[Transaction], Awaitable[T]]) -> T:
     async def in_space(tx: Transaction) -> T:
-        await audiences.ensure(tx, write.audience)
+        await write.open_space(tx)
         return await work(tx)
 
     return await once(memory, write.request, in_space)

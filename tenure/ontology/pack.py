@@ -20,6 +20,7 @@ class EntityType(_Declaration):
     parent: TypeName | None = None
     abstract: bool = False
     attributes: dict[Predicate, Datatype] = {}
+    keys: list[Predicate] = []
 
 
 class Relation(_Declaration):

@@ -100,6 +100,7 @@ class Entity(Shape):
 
     id: str
     type: str
+    types: tuple[str, ...]
     name: str
     key: str | None = None
     aliases: tuple[str, ...] = ()
@@ -114,7 +115,35 @@ class Fact(Searchable):
     text: str
     object_id: str | None = None
     value: str | None = None
+    value_key: str | None = None
     receipt_id: str | None = None
+
+
+class Amendment(Record):
+    """Ends a fact at `ends_at`, or without that retracts it. A retraction with a replacement is a correction."""
+
+    fact_id: str
+    ends_at: Instant | None = None
+    replacement_id: str | None = None
+    reason: str = ""
+
+
+class Stated(Shape):
+    fact: Fact
+    amendments: tuple[Amendment, ...] = ()
+
+
+class Match(Record):
+    """A claim that one entity is another. It is `merged`, or else waits for review."""
+
+    entity_id: str
+    into_id: str
+    merged: bool
+    reason: str = ""
+
+    @property
+    def pair(self) -> set[str]:
+        return {self.entity_id, self.into_id}
 
 
 class DecisionVersion(Searchable):
@@ -196,4 +225,5 @@ class Receipt(Shape):
     shown: tuple[str, ...] = ()
     spans: tuple[str, ...] = ()
     scores: tuple[float, ...] = ()
+    disputed: tuple[str, ...] = ()
     drew_on: tuple[str, ...] = ()

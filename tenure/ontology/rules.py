@@ -52,6 +52,18 @@ class Ontology:
     def subtypes(self, *ancestors: str) -> list[str]:
         return [name for name in self.types if self.is_a(name, *ancestors)]
 
+    def family(self, type: str) -> str:
+        """The most general type of its line that an entity can have. Within a family, one name is one entity."""
+        return next((name for name in reversed(self._lineage[type]) if not self.types[name].abstract), type)
+
+    def kin(self, type: str) -> list[str]:
+        """The types that an entity of this one may also have been given."""
+        return self.subtypes(self.family(type))
+
+    def keys(self, type: str) -> list[str]:
+        """The attributes whose value identifies an entity."""
+        return [key for ancestor in self._lineage[type] for key in self.types[ancestor].keys]
+
     def attributes(self, type: str) -> dict[str, Datatype]:
         inherited = (self.types[ancestor].attributes for ancestor in reversed(self._lineage[type]))
         return {name: datatype for attributes in inherited for name, datatype in attributes.items()}

@@ -47,6 +47,15 @@ class Succession(StrEnum):
     EXTENDS = "extends"
 
 
+class ChangeKind(StrEnum):
+    BEGAN = "began"
+    ENDED = "ended"
+    CORRECTED = "corrected"
+    RETRACTED = "retracted"
+    PROPOSED = "proposed"
+    DECLINED = "declined"
+
+
 class CallStatus(StrEnum):
     PENDING = "pending"
     RUNNING = "running"

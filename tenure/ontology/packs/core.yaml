@@ -13,12 +13,14 @@ types:
   Person:
     parent: Party
     attributes: {role: text, title: text}
+    keys: [email]
   Team:
     parent: Party
     attributes: {channel: text}
   Organization:
     parent: Party
     attributes: {country: text, domain: text, employees: integer, industry: text, website: text}
+    keys: [domain]
   Project:
     parent: Thing
     attributes: {budget: number, deadline: date}
