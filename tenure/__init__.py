@@ -12,7 +12,9 @@ from tenure.errors import (
     Unavailable,
 )
 from tenure.sdk.client import AsyncClient, Client
-from tenure.sdk.enums import CallStatus, DecisionStatus, ItemKind, SourceKind, Trust
+from tenure.sdk.corrections import Change, FactConflict
+from tenure.sdk.enums import CallStatus, ChangeKind, DecisionStatus, ItemKind, SourceKind, Trust
+from tenure.sdk.merging import Match
 from tenure.sdk.results import (
     Agent,
     Context,
@@ -36,6 +38,8 @@ __all__ = [
     "Agent",
     "AsyncClient",
     "CallStatus",
+    "Change",
+    "ChangeKind",
     "Client",
     "Conflict",
     "Context",
@@ -45,11 +49,13 @@ __all__ = [
     "Entity",
     "Explanation",
     "Fact",
+    "FactConflict",
     "Forbidden",
     "IngestReport",
     "InvalidInput",
     "Item",
     "ItemKind",
+    "Match",
     "NewAgent",
     "NotFound",
     "OntologyViolation",

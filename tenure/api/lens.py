@@ -9,7 +9,7 @@ from strawberry.dataloader import DataLoader
 
 from tenure.graph import calls, lineage, names, searchables, sources
 from tenure.graph.view import View
-from tenure.memory import Memory, decisions, entities, facts
+from tenure.memory import Memory, decisions, entities, histories
 from tenure.memory.standing import Standing
 from tenure.memory.timeline import Period
 from tenure.ontology.grants import Agent
@@ -48,21 +48,22 @@ class Lens:
         return _one(lambda ids: entities.describe(self.memory, self.view, ids))
 
     @cached_property
-    def facts_from(self) -> DataLoader[str, list[Period]]:
-        return _many(lambda ids: facts.of_entities(self.memory, self.view, ids), lambda one: one.fact.subject_id)
+    def entity_apart(self) -> DataLoader[str, Entity | None]:
+        return _one(lambda ids: entities.describe(self.memory, self.view, ids, merged=False))
 
     @cached_property
-    def facts_to(self) -> DataLoader[str, list[Period]]:
-        return _many(
-            lambda ids: facts.of_entities(self.memory, self.view, ids, incoming=True),
-            lambda one: one.fact.object_id,
-        )
+    def facts_from(self) -> DataLoader[str, list[Period] | None]:
+        return _one(lambda ids: histories.of_entities(self.memory, self.view, ids))
+
+    @cached_property
+    def facts_to(self) -> DataLoader[str, list[Period] | None]:
+        return _one(lambda ids: histories.of_entities(self.memory, self.view, ids, incoming=True))
 
     @cached_property
     def fact(self) -> DataLoader[str, Period | None]:
         async def load(ids: list[str]) -> dict[str, Period]:
             found = (await searchables.load(self._store, self.view, ids)).values()
-            return await facts.periods_of(self.memory, self.view, [one for one in found if isinstance(one, Fact)])
+            return await histories.periods_of(self.memory, self.view, [one for one in found if isinstance(one, Fact)])
 
         return _one(load)
 

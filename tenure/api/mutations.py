@@ -12,7 +12,7 @@ from tenure.api.scalars import ID, JSON, EntityRef, Time
 from tenure.api.session import Info, request_of, write_of
 from tenure.errors import InvalidInput
 from tenure.governance import identities
-from tenure.memory import calls, decisions, facts
+from tenure.memory import calls, decisions, facts, identifying
 from tenure.memory.entities import Named
 from tenure.memory.writing import Write
 from tenure.ontology.vocabulary import CallStatus, DecisionStatus, Trust
@@ -28,6 +28,7 @@ class Mutations:
         name: str,
         key: str | None = None,
         attributes: JSON | None = None,
+        aliases: list[str] | None = None,
         space: str | None = None,
         trust: Trust | None = None,
         idempotency_key: str | None = None,
@@ -35,7 +36,9 @@ class Mutations:
         if not isinstance(attributes, dict | None):
             raise InvalidInput("`attributes` must be an object of names and values.")
         write = await write_of(info, space, trust, idempotency_key)
-        id = await facts.add_entity(info.context.memory, write, Named(type, name), key, attributes or {})
+        id = await identifying.add_entity(
+            info.context.memory, write, Named(type, name), key, attributes or {}, aliases or ()
+        )
         lens = info.context.lens_after(write)
         return Entity.of(lens, await required(lens.entity, id))
 

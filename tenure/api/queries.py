@@ -5,6 +5,7 @@ from typing import Annotated
 import strawberry
 
 from tenure.api.connections import PAGE, Connection, connect, slice_of
+from tenure.api.lens import required
 from tenure.api.nodes import facts as fact_nodes
 from tenure.api.nodes import lookup
 from tenure.api.nodes.agents import Agent
@@ -147,7 +148,7 @@ class Queries:
     ) -> Connection[fact_nodes.Fact]:
         lens = await info.context.lens(spaces, as_of, known_at)
         id = await entities.find(lens.memory, lens.view, entity.parsed())
-        periods = await lens.facts_from.load(id) if id else []
+        periods = await required(lens.facts_from, id) if id else []
         return fact_nodes.paged(lens, periods, predicate, history, slice_of(first, after))
 
     @strawberry.field(description="Decisions, of every status unless one is given, oldest first.")

@@ -29,6 +29,7 @@ SCALARS: dict[object, ScalarDefinition] = {
 
 for _enum in (
     vocabulary.CallStatus,
+    vocabulary.ChangeKind,
     vocabulary.DecisionStatus,
     vocabulary.ItemKind,
     vocabulary.SourceKind,

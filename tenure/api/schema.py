@@ -17,7 +17,9 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
 from strawberry.types import ExecutionContext, ExecutionResult
 
+from tenure.api.corrections import CorrectionMutations, CorrectionQueries
 from tenure.api.ingestion import IngestMutations, IngestQueries
+from tenure.api.merging import MergeMutations, MergeQueries
 from tenure.api.mutations import Mutations
 from tenure.api.queries import Queries
 from tenure.api.scalars import SCALARS
@@ -80,8 +82,8 @@ def build_schema() -> strawberry.Schema:
     # Made once, because the rules are part of the validation cache's key.
     rules = [*QueryDepthLimiter(MAX_DEPTH).validation_rules, *MaxAliasesLimiter(MAX_ALIASES).validation_rules]
     return _Schema(
-        query=merge_types("Query", (Queries, IngestQueries)),
-        mutation=merge_types("Mutation", (Mutations, IngestMutations)),
+        query=merge_types("Query", (Queries, IngestQueries, CorrectionQueries, MergeQueries)),
+        mutation=merge_types("Mutation", (Mutations, IngestMutations, CorrectionMutations, MergeMutations)),
         config=StrawberryConfig(scalar_map=SCALARS),
         extensions=[
             lambda: MaxTokensLimiter(MAX_TOKENS),

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tenure.cli.options import AsOf, Focus, Json, Kinds, KnownAt, Spaces, Where, conditions, entity_refs, text_or_stdin
-from tenure.cli.output import note, say, show_json, show_list, show_record
+from tenure.cli.output import note, say, show_json, show_list, show_one
 from tenure.errors import InvalidInput
 from tenure.sdk.client import Client
 
@@ -80,7 +80,7 @@ def get(id: str, spaces: Spaces = None, as_of: AsOf = None, known_at: KnownAt = 
     """Print the record that has this id."""
     with Client() as mem:
         found = mem.get(id, spaces=spaces, as_of=as_of, known_at=known_at)
-    (show_json if as_json else show_record)(found)
+    show_one(found, as_json)
 
 
 def entities(

@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from tenure.errors import InvalidInput
 
@@ -14,12 +14,19 @@ Trust = Annotated[str | None, Option("--trust", help="trusted or untrusted.")]
 AsOf = Annotated[str | None, Option("--as-of", help="Answer with what was true at this ISO time.")]
 KnownAt = Annotated[str | None, Option("--known-at", help="Answer with what Tenure knew at this ISO time.")]
 Kinds = Annotated[list[str] | None, Option("--kind", help="Only passage, fact, decision or call. May be repeated.")]
+Reason = Annotated[str | None, Option("--reason", help="Why, for the record.")]
+EntityArgument = Annotated[str, Argument(help="An entity, as Type:name or an id.")]
 Focus = Annotated[list[str] | None, Option("--focus", help="An entity, as Type:name or an id. May be repeated.")]
 Where = Annotated[list[str] | None, Option("--where", help="Metadata to match, as name=value. May be repeated.")]
 
 
+def entity_ref(written: str) -> str | tuple[str, str]:
+    type, colon, name = written.partition(":")
+    return (type, name) if colon else written
+
+
 def entity_refs(written: list[str] | None) -> list[str | tuple[str, str]]:
-    return [(type, name) if colon else type for type, colon, name in (one.partition(":") for one in written or ())]
+    return [entity_ref(one) for one in written or ()]
 
 
 def conditions(written: list[str] | None) -> dict[str, list[str]]:

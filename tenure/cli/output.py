@@ -48,6 +48,10 @@ def show_record(record: Any) -> None:
             say(f"{name:<{width}}" + text.replace("\n", "\n" + " " * width))
 
 
+def show_one(record: object, as_json: bool) -> None:
+    (show_json if as_json else show_record)(record)
+
+
 def show_list(rows: Sequence[object], fields: str, as_json: bool) -> None:
     """Print results as a table of the named fields, or whole as JSON."""
     if as_json:

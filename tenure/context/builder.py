@@ -5,7 +5,7 @@ import asyncio
 from tenure.context import receipts
 from tenure.context.gathering import Gatherer
 from tenure.context.inclusion import included
-from tenure.context.items import Item
+from tenure.context.items import Item, with_rivals
 from tenure.context.packing import Packed, pack
 from tenure.context.selection import select
 from tenure.context.task import Options, Task, read_task
@@ -43,10 +43,11 @@ async def compose(
     task = await _read(memory, view, text, "budget", budget, MAX_BUDGET)
     required = await included(memory, view, options.include) if options.include else []
     reach = min(budget // _TOKENS_AN_ITEM, MAX_RESULTS)
-    ranked = await Gatherer(memory, view, task, options, weights, reach).gather()
+    gatherer = Gatherer(memory, view, task, options, weights, reach)
+    ranked = await gatherer.gather()
     characters = _CHARACTERS_A_TOKEN * budget + 1000
     items = await select(memory, view, ranked, options, weights, most=max(20, budget // 15), characters=characters)
-    return pack(items, budget, frozenset(task.terms), required)
+    return pack(with_rivals(items, gatherer.pool.periods, view.as_of), budget, frozenset(task.terms), required)
 
 
 async def build(

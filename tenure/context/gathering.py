@@ -15,7 +15,8 @@ from tenure.graph.candidates import Candidate, Probe
 from tenure.graph.search import Matching, Near
 from tenure.graph.searchables import ECHO
 from tenure.graph.view import View
-from tenure.memory import Memory, entities, facts
+from tenure.memory import Memory, entities, histories
+from tenure.memory.clusters import clusters_of
 from tenure.ontology.names import name_words
 from tenure.ontology.records import Fact
 from tenure.ontology.terms import query_terms
@@ -37,7 +38,6 @@ class Gatherer:
         """`reach` is about how many items the caller has room for."""
         self._memory, self._view, self._options, self._weights = memory, view, options, weights
         self._reach = max(SEEDS, reach)
-        self._checked: set[str] = set()
         self.pool = Pool(task)
         self._ranker = Ranker(self.pool, weights)
 
@@ -146,6 +146,11 @@ class Gatherer:
         closest = sorted(set(pool.entities) - pool.explored, key=lambda id: (pool.entities[id].hops, id))
         if not (ids := closest[:_MOST_ENTITIES]) or not self._weights.entity:
             return
+        clusters = await clusters_of(self._memory.store, self._view, ids)
+        for id in ids:
+            for member in clusters.members(id):
+                pool.involve(member, pool.entities[id])
+        ids = clusters.members(*ids)
         pool.explored.update(ids)
         limit = max(_AROUND, self._reach // 2)
         found = await hops.around_entities(self._memory.store, self._view, probe, ids, limit)
@@ -157,11 +162,11 @@ class Gatherer:
         """A fact's end follows from its successors. Those that hold lead on to the entities at their other end."""
         pool = self.pool
         stated = [one.record for one in pool.candidates.values() if isinstance(one.record, Fact)]
-        unchecked = [fact for fact in stated if fact.id not in self._checked]
-        periods = await facts.periods_of(self._memory, self._view, unchecked)
-        self._checked.update(fact.id for fact in unchecked)
-        pool.ended.update(id for id, period in periods.items() if not period.holds(self._view.as_of))
+        unchecked = [fact for fact in stated if fact.id not in pool.periods]
+        pool.periods |= await histories.periods_of(self._memory, self._view, unchecked)
         for fact in stated:
+            if not (fact.id in pool.periods and pool.periods[fact.id].covers(self._view.as_of)):
+                pool.ended.add(fact.id)
             reached = pool.around.get(fact.id)
             if reached and reached.hops == 0 and fact.id not in pool.ended and fact.object_id:
                 for id, name in zip((fact.subject_id, fact.object_id), fact.names, strict=True):

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from tenure.context.items import Explanation, Item, with_standings
+from tenure.context.items import Explanation, Item, with_rivals, with_standings
 from tenure.errors import InvalidInput, NotFound
 from tenure.graph import calls, searchables, sources
 from tenure.graph.view import View
-from tenure.memory import Memory, decisions, facts
+from tenure.memory import Memory, decisions, histories
 from tenure.ontology.records import Fact, Searchable
 
 MAX_INCLUDED = 100
@@ -23,7 +23,9 @@ async def included(memory: Memory, view: View, ids: Sequence[str]) -> list[Item]
             raise NotFound(f"{id!r:.80} is not the id of a current source, passage, fact, decision or call.")
         records |= {record.id: record for record in found}
     why = Explanation(("include",), (), {})
-    return await with_standings(memory, view, [Item(record, explanation=why) for record in records.values()])
+    items = [Item(record, explanation=why) for record in records.values()]
+    periods = await histories.periods_of(memory, view, [one for one in records.values() if isinstance(one, Fact)])
+    return with_rivals(await with_standings(memory, view, items), periods, view.as_of)
 
 
 def _is_current(record: Searchable, view: View) -> bool:
@@ -43,8 +45,8 @@ async def _records(memory: Memory, view: View, id: str) -> Sequence[Searchable]:
             stated = [
                 one for one in (await searchables.load(memory.store, view, [id])).values() if isinstance(one, Fact)
             ]
-            periods = await facts.periods_of(memory, view, stated)
-            return [period.fact for period in periods.values() if period.holds(view.as_of)]
+            periods = await histories.periods_of(memory, view, stated)
+            return [period.fact for period in periods.values() if period.covers(view.as_of)]
         case "psg":
             return list((await searchables.load(memory.store, view, [id])).values())
     return []

@@ -1,11 +1,12 @@
 """A record as a context shows it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tenure.graph.view import View
 from tenure.memory import Memory, decisions
 from tenure.memory.standing import Standing
+from tenure.memory.timeline import Period
 from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage, Searchable
 from tenure.ontology.times import Instant, stated
 from tenure.ontology.vocabulary import ItemKind, SourceKind
@@ -32,6 +33,8 @@ class Item:
     standing: Standing | None = None
     spans: tuple[Span, ...] = ()
     explanation: Explanation | None = None
+    # For a fact in a conflict, the audiences of the facts that say otherwise.
+    disputed_in: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -102,3 +105,19 @@ async def with_standings(memory: Memory, view: View, items: Sequence[Item]) -> l
     return [
         replace(item, standing=found[id]) if (id := decision_behind(item.record)) in found else item for item in items
     ]
+
+
+def with_rivals(items: Sequence[Item], periods: Mapping[str, Period], as_of: Instant) -> list[Item]:
+    """Mark each fact that is in a conflict, and put the facts that say otherwise right after it."""
+    found: dict[str, Item] = {}
+    for item in items:
+        period = periods.get(item.record.id)
+        if period is None or not (rivals := period.rivals_at(as_of)):
+            found.setdefault(item.record.id, item)
+            continue
+        why = Explanation(("conflict",), (item.id,), {"conflict": item.score})
+        for side in (period, *rivals):
+            shown = item if side is period else Item(side.fact, item.score, explanation=why)
+            audiences = tuple(rival.fact.audience for rival in side.rivals_at(as_of))
+            found.setdefault(side.fact.id, replace(shown, disputed_in=audiences))
+    return list(found.values())

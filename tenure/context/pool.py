@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tenure.context.task import Task
 from tenure.graph.candidates import Candidate
 from tenure.graph.hops import Usage
+from tenure.memory.timeline import Period
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,7 @@ class Pool:
     explored: set[str] = field(default_factory=set)
     # For each fact, decision and call that was reached from an entity, the closest such entity.
     around: dict[str, Involvement] = field(default_factory=dict)
+    periods: dict[str, Period] = field(default_factory=dict)
     ended: set[str] = field(default_factory=set)
 
     def add(self, found: Iterable[Candidate], by: str | None = None) -> None:

@@ -1,7 +1,6 @@
 """Records what a context showed, and shows it again."""
 
 import json
-from dataclasses import replace
 
 from tenure.context.items import Item, with_standings
 from tenure.context.packing import Packed, lay_out
@@ -26,6 +25,7 @@ async def issue(memory: Memory, agent: Agent, view: View, task: str, items: list
         shown=tuple(item.record.id for item in items),
         spans=tuple(json.dumps(item.spans) if item.spans else "" for item in items),
         scores=tuple(item.score for item in items),
+        disputed=tuple(item.record.id for item in items if item.disputed_in),
         drew_on=tuple(sorted({audience for item in items for audience in _audiences(item)})),
     )
     await lineage.create_receipt(memory.store, receipt)
@@ -33,7 +33,7 @@ async def issue(memory: Memory, agent: Agent, view: View, task: str, items: list
 
 
 def _audiences(item: Item) -> set[str]:
-    return {item.record.audience, *(item.standing.audiences if item.standing else ())}
+    return {item.record.audience, *item.disputed_in, *(item.standing.audiences if item.standing else ())}
 
 
 def view_of(receipt: Receipt) -> View:
@@ -45,7 +45,12 @@ async def replay(memory: Memory, receipt: Receipt) -> Packed:
     view = view_of(receipt)
     records = await searchables.load(memory.store, view, receipt.shown)
     items = [
-        replace(Item(records[id], score), spans=tuple((start, end) for start, end in json.loads(spans or "[]")))
+        Item(
+            records[id],
+            score,
+            spans=tuple((start, end) for start, end in json.loads(spans or "[]")),
+            disputed_in=receipt.drew_on if id in receipt.disputed else (),
+        )
         for id, spans, score in zip(receipt.shown, receipt.spans, receipt.scores, strict=True)
         if id in records
     ]

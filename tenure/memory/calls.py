@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from tenure.errors import InvalidInput, TenureError
-from tenure.graph import audiences, calls, lineage
+from tenure.graph import calls, lineage
 from tenure.graph.ids import random_id
 from tenure.graph.requests import Request
 from tenure.graph.searchables import Indexed

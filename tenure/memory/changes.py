@@ -8,7 +8,8 @@ from tenure.graph import decisions as stored_decisions
 from tenure.graph import facts
 from tenure.graph.paging import Page, Slice, page_of
 from tenure.graph.view import View
-from tenure.memory import Memory, decisions, histories
+from tenure.memory import Memory, decisions, entities, histories
+from tenure.memory.entities import Ref
 from tenure.memory.standing import Standing
 from tenure.memory.timeline import Period
 from tenure.ontology.times import BEGINNING, FOREVER, Instant
@@ -77,8 +78,10 @@ async def in_period(memory: Memory, view: View, since: Instant, until: Instant, 
     return _page(periods, list((await decisions.standings(memory, view, ids)).values()), since, until, wanted)
 
 
-async def of_entity(memory: Memory, view: View, id: str, wanted: Slice) -> Page[Change]:
+async def of_entity(memory: Memory, view: View, entity: Ref, wanted: Slice) -> Page[Change]:
     """Up to `view.as_of`, from the facts from and to the entity and the decisions about it."""
+    if (id := await entities.find(memory, view, entity)) is None:
+        return page_of([], wanted)
     periods = [
         period
         for incoming in (False, True)

@@ -37,7 +37,9 @@ async def _permit(memory: Memory, agent: Agent, request: Request | None, id: str
 def _check_may_change(write: Write, fact: Fact) -> None:
     write.agent.space_to_write(fact.space)
     if not write.trust.may_displace(fact.trust):
-        raise Forbidden(f"{write.agent.name} is not a trusted agent, so it cannot change a trusted fact. Assert another.")
+        raise Forbidden(
+            f"{write.agent.name} is not a trusted agent, so it cannot change a trusted fact. Assert another."
+        )
 
 
 async def _under_lock(
@@ -73,7 +75,9 @@ async def end(memory: Memory, agent: Agent, request: Request | None, id: str, at
         _check_stands(period)
         moment = now() if at is None else at
         if moment <= fact.valid_from:
-            raise InvalidInput(f"The fact began on {day(fact.valid_from)}, so it cannot end on or before that. Retract it.")
+            raise InvalidInput(
+                f"The fact began on {day(fact.valid_from)}, so it cannot end on or before that. Retract it."
+            )
         if at is not None and at > period.stated_end:
             raise Conflict(f"The fact already ends on {day(period.stated_end)}. To move that later, correct the fact.")
         if moment < period.stated_end:
@@ -115,7 +119,9 @@ async def correct(
         stamp = write.stamp()
         new = await store(memory, tx, write, statement, start, end, stamp)
         if new != id:
-            await facts.amend(tx, Amendment(id=random_id("amd"), fact_id=id, reason=reason, replacement_id=new, **stamp))
+            await facts.amend(
+                tx, Amendment(id=random_id("amd"), fact_id=id, reason=reason, replacement_id=new, **stamp)
+            )
         return new
 
     return await _under_lock(memory, write, fact, work)

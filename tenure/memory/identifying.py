@@ -73,11 +73,14 @@ async def _by_attributes(
     keys = {
         name: value_key
         for name in ontology.keys(named.type)
-        if name in attributes and (value_key := facts.value_key(ontology.check_value(named.type, name, attributes[name])))
+        if name in attributes
+        and (value_key := facts.value_key(ontology.check_value(named.type, name, attributes[name])))
     }
     if not keys:
         return None
-    stated = [fact for name, key in keys.items() for fact in await stored_facts.with_value(memory.store, view, name, key)]
+    stated = [
+        fact for name, key in keys.items() for fact in await stored_facts.with_value(memory.store, view, name, key)
+    ]
     holders = {
         period.fact.subject_id
         for period in (await histories.periods_of(memory, view, stated)).values()

@@ -24,7 +24,9 @@ from tenure.ontology.vocabulary import Trust
 def match_of(write: Write, entity_id: str, into_id: str, reason: str, *, merge: bool) -> Match:
     """A merge decides which facts displace which, so an untrusted writer's is only a suggestion."""
     merged = merge and write.trust is Trust.TRUSTED
-    return Match(id=random_id("mat"), entity_id=entity_id, into_id=into_id, merged=merged, reason=reason, **write.stamp())
+    return Match(
+        id=random_id("mat"), entity_id=entity_id, into_id=into_id, merged=merged, reason=reason, **write.stamp()
+    )
 
 
 async def merge(
@@ -38,7 +40,9 @@ async def merge(
         raise InvalidInput(f"A {first.type} and a {second.type} cannot be one entity.")
     if ids[0] == ids[1]:
         raise InvalidInput(f"Both references mean {first.name!r}. Name two entities.")
-    writes = [await permit(memory, agent, one) for one in ([space] if space else await _shared(memory, agent, view, ids))]
+    writes = [
+        await permit(memory, agent, one) for one in ([space] if space else await _shared(memory, agent, view, ids))
+    ]
     claims = [[await entities.resolve(memory, write, id) for id in ids] for write in writes]
 
     async def work(tx: Transaction) -> str:
@@ -84,7 +88,9 @@ async def unmerge(memory: Memory, agent: Agent, request: Request | None, entity:
     async def work(tx: Transaction) -> str:
         found = [one for one in await matches.touching(tx, view, [id], merged=True) if one.entity_id == id]
         if not found:
-            raise Conflict("This entity is not merged into another. Name the one that was merged, not the one it joined.")
+            raise Conflict(
+                "This entity is not merged into another. Name the one that was merged, not the one it joined."
+            )
         await _close(tx, agent, [one for one in found if covers(agent.write, one.space)] or found)
         return id
 

@@ -87,6 +87,13 @@ def entity(name: str, value: object) -> dict[str, str]:
     )
 
 
+def object_or_value(given: object, value: object) -> dict[str, Any]:
+    """A fact's third part. `given` is an entity if it looks like one, and else a value."""
+    if given is not None and value is not None:
+        raise InvalidInput("Give either an object or value=, and not both.")
+    return {"object": entity("object", given)} if is_entity(given) else {"value": value if given is None else given}
+
+
 def entities(name: str, value: object) -> list[dict[str, str]] | None:
     """The `EntityRef` of one entity or of several."""
     given = [value] if _is_pair(value) else listed(value)

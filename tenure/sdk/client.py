@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from tenure.sdk.actions import Actions
 from tenure.sdk.bulk import BulkWrites
+from tenure.sdk.corrections import Corrections
 from tenure.sdk.endpoint import Address, Endpoint
 from tenure.sdk.exchange import Disconnected
+from tenure.sdk.merging import Merging
 from tenure.sdk.operation import AsyncRunner, Post, Sleep, Step, Steps, SyncRunner, Work
 from tenure.sdk.reads import Reads
 from tenure.sdk.writes import Writes
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 
-class _Methods(Writes, BulkWrites, Reads, Actions):
+class _Methods(Writes, BulkWrites, Reads, Actions, Corrections, Merging):
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         self._endpoint = Endpoint(url, token)
         self._pools: dict[tuple[object, str], Any] = {}

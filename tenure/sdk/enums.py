@@ -60,6 +60,17 @@ class DecisionStatus(OpenEnum):
     UNKNOWN = "unknown"
 
 
+class ChangeKind(OpenEnum):
+    """What happened to a fact or a decision."""
+
+    BEGAN = "began"
+    ENDED = "ended"
+    CORRECTED = "corrected"
+    RETRACTED = "retracted"
+    PROPOSED = "proposed"
+    DECLINED = "declined"
+
+
 class CallStatus(OpenEnum):
     """Where a tool call stands."""
 

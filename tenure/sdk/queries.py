@@ -13,6 +13,7 @@ T_co = TypeVar("T_co", covariant=True)
 VIEW = "spaces: [String!], asOf: Time, knownAt: Time"
 PAGE = f"{VIEW}, first: Int!, after: String"
 RANKED = "kinds: [ItemKind!], focus: [EntityRef!], where: JSON"
+TIMELESS_PAGE = "spaces: [String!], knownAt: Time, first: Int!, after: String"
 WRITE = "space: String, trust: Trust"
 
 
@@ -78,7 +79,7 @@ class Grant:
     token: str
 
 
-_PAGED = "{ nodes %s pageInfo { hasNextPage endCursor } }"
+PAGED = "{ nodes %s pageInfo { hasNextPage endCursor } }"
 _RECORDS: dict[str, type[results.Record]] = {
     "ent": results.Entity,
     "src": results.Source,
@@ -96,11 +97,11 @@ NODES = {
 }
 CONTEXT = Query("context", f"task: String!, budget: Int!, include: [ID!], {RANKED}, {VIEW}", results.Context)
 SEARCH = Query("search", f"query: String!, limit: Int!, {RANKED}, {VIEW}", results.Item)
-ENTITIES = Query("entities", f"type: String, name: String, {PAGE}", results.Entity, _PAGED)
-SOURCES = Query("sources", f"collection: String, key: String, {PAGE}", results.Source, _PAGED)
-FACTS = Query("facts", f"entity: EntityRef!, predicate: String, history: Boolean!, {PAGE}", results.Fact, _PAGED)
-DECISIONS = Query("decisions", f"about: EntityRef, status: DecisionStatus, {PAGE}", results.Decision, _PAGED)
-CALLS = Query("calls", f"tool: String, status: CallStatus, {PAGE}", results.ToolCall, _PAGED)
+ENTITIES = Query("entities", f"type: String, name: String, {PAGE}", results.Entity, PAGED)
+SOURCES = Query("sources", f"collection: String, key: String, {PAGE}", results.Source, PAGED)
+FACTS = Query("facts", f"entity: EntityRef!, predicate: String, history: Boolean!, {PAGE}", results.Fact, PAGED)
+DECISIONS = Query("decisions", f"about: EntityRef, status: DecisionStatus, {PAGE}", results.Decision, PAGED)
+CALLS = Query("calls", f"tool: String, status: CallStatus, {PAGE}", results.ToolCall, PAGED)
 TOOLS = Query("tools", "", results.Tool)
 FILE_TYPES = Query("fileTypes", "", str, "")
 PLAN_INGEST = Query("planIngest", f"files: [FileDigest!]!, collections: [String!]!, origin: String, {WRITE}", Plan)
@@ -111,7 +112,9 @@ ADD_CONVERSATION = Mutation("addConversation", f"key: String!, messages: [Messag
 INGEST_FILES = Mutation("ingestFiles", f"collection: String!, origin: String, files: [FileInput!]!, {WRITE}", Counts)
 RETIRE_SOURCES = Mutation("retireSources", "collection: String!, keys: [String!]!, space: String", Counts)
 ADD_ENTITY = Mutation(
-    "addEntity", f"type: String!, name: String!, key: String, attributes: JSON, {WRITE}", results.Entity
+    "addEntity",
+    f"type: String!, name: String!, key: String, attributes: JSON, aliases: [String!], {WRITE}",
+    results.Entity,
 )
 ASSERT_FACT = Mutation(
     "assertFact",

@@ -40,6 +40,7 @@ class Entity(Result):
     _shown = "id type name"
     id: str
     type: str
+    types: list[str]
     name: str
     key: str | None
     aliases: list[str]
@@ -92,9 +93,13 @@ class Fact(Result):
     object: Entity | None
     value: Any
     text: str
-    valid_from: datetime
+    valid_from: datetime | None
     valid_to: datetime | None
     in_force: bool
+    disputed: bool
+    retracted_at: datetime | None
+    replacement_id: str | None
+    reason: str | None
     space: str
     author: str
     trust: Trust

@@ -45,17 +45,19 @@ class Writes:
         key: str | None = None,
         attributes: dict[str, Any] | None = None,
         *,
+        aliases: Strings | None = None,
         space: str | None = None,
         trust: str | None = None,
         idempotency_key: str | None = None,
     ) -> Steps[Entity]:
-        """Add an entity, or find the one that has this name. `key` tells namesakes apart."""
+        """Add an entity, or find the one that has this name or identifying attribute. `key` tells namesakes apart."""
         return fetch_one(
             queries.ADD_ENTITY,
             type=type,
             name=name,
             key=key,
             attributes=attributes,
+            aliases=take.listed(aliases),
             idempotency_key=idempotency_key,
             **take.write(space, trust),
         )
@@ -83,18 +85,16 @@ class Writes:
         """
         if (object is None) == (value is None):
             raise InvalidInput("assert_fact needs either a third argument or value=, and not both.")
-        is_entity = take.is_entity(object)
         return fetch_one(
             queries.ASSERT_FACT,
             subject=take.entity("subject", subject),
             predicate=predicate,
-            object=take.entity("object", object) if is_entity else None,
-            value=value if is_entity or object is None else object,
             valid_from=take.time("valid_from", valid_from),
             valid_to=take.time("valid_to", valid_to),
             evidence=take.record_ids("evidence", evidence),
             context=take.record_id("context", context),
             idempotency_key=idempotency_key,
+            **take.object_or_value(object, value),
             **take.write(space, trust),
         )
 

@@ -59,7 +59,7 @@ class Decision(Node, Written):
     @strawberry.field
     async def about(self) -> list[LazyEntity]:
         found = await all_of(self.lens.entity, self.standing.version.about)
-        return [entities.Entity.of(self.lens, entity) for entity in found]
+        return [entities.Entity.of(self.lens, entity) for entity in dict.fromkeys(found)]
 
     @strawberry.field(description="What it replaces, or would replace if it were adopted.")
     async def supersedes(self) -> list[Decision]:

@@ -7,7 +7,7 @@ import json
 import strawberry
 
 from tenure.api.connections import PAGE, Connection, connect, slice_of
-from tenure.api.lens import Lens
+from tenure.api.lens import Lens, required
 from tenure.api.nodes import decisions as decision_nodes
 from tenure.api.nodes import facts as fact_nodes
 from tenure.api.nodes.lazy import LazyDecision, LazyFact
@@ -21,6 +21,7 @@ from tenure.ontology.vocabulary import Trust
 @strawberry.type(description="A person, team, service or other thing, as the caller's spaces describe it.")
 class Entity(Node):
     type: str
+    types: list[str] = strawberry.field(description="Every type that it has been given, such as Lead and Client.")
     name: str
     key: str | None = strawberry.field(description="What tells it from its namesakes.")
     aliases: list[str]
@@ -31,6 +32,7 @@ class Entity(Node):
             id=entity.id,
             lens=lens,
             type=entity.type,
+            types=list(entity.types),
             name=entity.name,
             key=entity.key,
             aliases=list(entity.aliases),
@@ -38,7 +40,7 @@ class Entity(Node):
 
     @strawberry.field(description="The values of its current facts, by name. A trusted value wins.")
     async def attributes(self) -> JSON:
-        current = [one.fact for one in await self.lens.facts_from.load(self.id) if one.holds(self.lens.view.as_of)]
+        current = [one.fact for one in await required(self.lens.facts_from, self.id) if one.holds(self.lens.view.as_of)]
         current.sort(key=lambda fact: (fact.trust is Trust.TRUSTED, fact.known_from))
         return {fact.predicate: json.loads(fact.value) for fact in current if fact.value is not None}
 
@@ -46,14 +48,14 @@ class Entity(Node):
     async def facts(
         self, predicate: str | None = None, history: bool = False, first: int = PAGE, after: str | None = None
     ) -> Connection[LazyFact]:
-        periods = await self.lens.facts_from.load(self.id)
+        periods = await required(self.lens.facts_from, self.id)
         return fact_nodes.paged(self.lens, periods, predicate, history, slice_of(first, after))
 
     @strawberry.field(description="Facts with this entity as their object.")
     async def incoming_facts(
         self, predicate: str | None = None, history: bool = False, first: int = PAGE, after: str | None = None
     ) -> Connection[LazyFact]:
-        periods = await self.lens.facts_to.load(self.id)
+        periods = await required(self.lens.facts_to, self.id)
         return fact_nodes.paged(self.lens, periods, predicate, history, slice_of(first, after))
 
     @strawberry.field(description="Decisions about this entity, of every status, oldest first.")

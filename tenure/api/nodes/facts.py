@@ -27,6 +27,10 @@ class Fact(Node, Written):
     valid_from: Time | None = strawberry.field(description="Null if it holds from the beginning.")
     valid_to: Time | None = strawberry.field(description="Its stated end, or the start of the fact that followed it.")
     in_force: bool
+    disputed: bool = strawberry.field(description="Whether another fact says otherwise about some of its time.")
+    retracted_at: Time | None = strawberry.field(description="When it was retracted or corrected.")
+    reason: str | None = strawberry.field(description="Why it was last ended, retracted or corrected.")
+    period: strawberry.Private[Period]
 
     @classmethod
     def of(cls, lens: Lens, period: Period) -> Fact:
@@ -41,6 +45,10 @@ class Fact(Node, Written):
             valid_from=stated(fact.valid_from),
             valid_to=stated(period.end),
             in_force=period.holds(lens.view.as_of),
+            disputed=bool(period.rivals),
+            retracted_at=period.retraction.known_from if period.retraction else None,
+            reason=period.amendments[-1].reason or None if period.amendments else None,
+            period=period,
         )
 
     @strawberry.field
@@ -51,6 +59,16 @@ class Fact(Node, Written):
     async def object(self) -> LazyEntity | None:
         id = self.stamp.object_id
         return entities.Entity.of(self.lens, await required(self.lens.entity, id)) if id else None
+
+    @strawberry.field(description="The fact that corrected it.")
+    async def replacement(self) -> Fact | None:
+        id = self.period.retraction and self.period.retraction.replacement_id
+        period = await self.lens.fact.load(id) if id else None
+        return Fact.of(self.lens, period) if period else None
+
+    @strawberry.field(description="The facts that say otherwise about some of its time.")
+    def rivals(self) -> list[Fact]:
+        return [Fact.of(self.lens, rival) for rival in self.period.rivals]
 
     @strawberry.field(description="The sources and passages that support it.")
     async def evidence(self) -> list[Node]:
@@ -67,6 +85,7 @@ def paged(lens: Lens, periods: list[Period], predicate: str | None, history: boo
     entries = [
         ((period.fact.valid_from, period.fact.id), period)
         for period in periods
-        if predicate in (None, period.fact.predicate) and (history or period.holds(lens.view.as_of))
+        if predicate in (None, period.fact.predicate)
+        and (not period.retraction if history else period.holds(lens.view.as_of))
     ]
     return connect(page_of(entries, wanted), lambda period: Fact.of(lens, period))

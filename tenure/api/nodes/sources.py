@@ -84,7 +84,7 @@ class Passage(Node, Written):
     @strawberry.field
     async def mentions(self, first: int = PAGE, after: str | None = None) -> Connection[LazyEntity]:
         found = await all_of(self.lens.entity, await self.lens.mentions.load(self.id) or ())
-        page = page_of([((0, entity.id), entity) for entity in found], slice_of(first, after))
+        page = page_of([((0, entity.id), entity) for entity in set(found)], slice_of(first, after))
         return connect(page, lambda entity: entities.Entity.of(self.lens, entity))
 
 
