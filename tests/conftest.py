@@ -18,7 +18,7 @@ from neo4j import GraphDatabase
 
 from tenure import Client
 from tenure.home import Home
-from tenure.runtime.neo4j_server import PrivateNeo4j
+from tenure.runtime.neo4j_server import Endpoint, PrivateNeo4j
 from tenure.server.settings import Settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,6 +27,9 @@ settings.load_profile("seeded")
 # A developer's own settings must not point the tests at a store that matters.
 for _name in [name for name in os.environ if name.startswith("TENURE_") and name != "TENURE_CACHE"]:
     del os.environ[_name]
+
+# These JVMs are short-lived: the optimising compiler would take a core and never pay it back.
+os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,16 @@ def serving(folder, endpoint, **variables):
         process.wait(60)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--neo4j", type=Path, help="use the running Neo4j in this folder of a scratch home")
+
+
 @pytest.fixture(scope="session")
-def neo4j(tmp_path_factory):
+def neo4j(tmp_path_factory, pytestconfig):
+    if folder := pytestconfig.getoption("--neo4j"):
+        port, password = ((folder / name).read_text().strip() for name in ("port", "password"))
+        yield Endpoint(f"bolt://127.0.0.1:{port}", "neo4j", password, "neo4j")
+        return
     private = PrivateNeo4j(tmp_path_factory.mktemp("neo4j"), Settings().cache, report=print)
     try:
         yield private.start()

@@ -13,12 +13,14 @@ from strawberry.http import process_result
 from strawberry.http.ides import get_graphql_ide_html
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 
+from tenure.api import transfer
 from tenure.api.schema import build_schema, with_codes
 from tenure.api.session import Session
 from tenure.errors import InvalidInput, TenureError, Unauthenticated, Unavailable
 from tenure.governance.identities import Caller, authenticate
 from tenure.graph.migrations import read_info
 from tenure.memory import Memory
+from tenure.memory.evolution import with_ontology
 from tenure.tools.dispatch import Dispatcher
 
 MAX_BODY = 64_000_000
@@ -42,8 +44,12 @@ def create_app(memory: Memory, dispatcher: Dispatcher) -> FastAPI:
     app = FastAPI(openapi_url=None, exception_handlers={TenureError: _refusal})
     schema, release = build_schema(), version("tenure")
 
+    async def open_session(request: Request) -> Session:
+        caller = await _caller(memory, request)
+        return Session(await with_ontology(memory, caller.ontology_version), dispatcher, caller)
+
     async def graphql(request: Request) -> Response:
-        session = Session(memory, dispatcher, await _caller(memory, request))
+        session = await open_session(request)
         query, variables, name = _operation(await _body(request))
         try:
             result = await schema.execute(query, variables, session, operation_name=name)
@@ -62,6 +68,7 @@ def create_app(memory: Memory, dispatcher: Dispatcher) -> FastAPI:
     app.add_route("/graphql", graphql, methods=["POST"])
     app.add_route("/graphql", graphiql, methods=["GET"])
     app.add_route("/healthz", health, methods=["GET"])
+    transfer.add_routes(app, open_session)
     return app
 
 

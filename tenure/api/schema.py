@@ -17,10 +17,16 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
 from strawberry.types import ExecutionContext, ExecutionResult
 
+from tenure.api.access import AccessMutations, AccessQueries
 from tenure.api.corrections import CorrectionMutations, CorrectionQueries
+from tenure.api.deciding import DecidingMutations, DecidingQueries
+from tenure.api.erasure import ErasureMutations, ErasureQueries
+from tenure.api.exploring import ExploringMutations, ExploringQueries
 from tenure.api.ingestion import IngestMutations, IngestQueries
+from tenure.api.lineage import LineageMutations, LineageQueries
 from tenure.api.merging import MergeMutations, MergeQueries
 from tenure.api.mutations import Mutations
+from tenure.api.ontology import OntologyMutations, OntologyQueries
 from tenure.api.queries import Queries
 from tenure.api.scalars import SCALARS
 from tenure.errors import InvalidInput, TenureError
@@ -82,8 +88,36 @@ def build_schema() -> strawberry.Schema:
     # Made once, because the rules are part of the validation cache's key.
     rules = [*QueryDepthLimiter(MAX_DEPTH).validation_rules, *MaxAliasesLimiter(MAX_ALIASES).validation_rules]
     return _Schema(
-        query=merge_types("Query", (Queries, IngestQueries, CorrectionQueries, MergeQueries)),
-        mutation=merge_types("Mutation", (Mutations, IngestMutations, CorrectionMutations, MergeMutations)),
+        query=merge_types(
+            "Query",
+            (
+                Queries,
+                IngestQueries,
+                CorrectionQueries,
+                OntologyQueries,
+                AccessQueries,
+                ErasureQueries,
+                ExploringQueries,
+                DecidingQueries,
+                LineageQueries,
+                MergeQueries,
+            ),
+        ),
+        mutation=merge_types(
+            "Mutation",
+            (
+                Mutations,
+                IngestMutations,
+                CorrectionMutations,
+                OntologyMutations,
+                AccessMutations,
+                ErasureMutations,
+                ExploringMutations,
+                DecidingMutations,
+                LineageMutations,
+                MergeMutations,
+            ),
+        ),
         config=StrawberryConfig(scalar_map=SCALARS),
         extensions=[
             lambda: MaxTokensLimiter(MAX_TOKENS),

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import asking, correcting, operating, writing
+from tenure.cli import access, asking, correcting, deciding, erasure, exploring, lineage, ontology, operating, writing
 
 
 def build() -> typer.Typer:
@@ -43,7 +43,8 @@ def build() -> typer.Typer:
     agent = typer.Typer(help="Manage the identities of agents.", no_args_is_help=True)
     agent.command("add")(writing.add_agent)
     app.add_typer(agent, name="agent", rich_help_panel="Act")
-    correcting.register(app)
+    for commands in (correcting, deciding, lineage, exploring, ontology, access, erasure):
+        commands.register(app)
     return app
 
 

@@ -85,7 +85,8 @@ def line(item: Item, number: int) -> str:
             mark = _mark(item.standing) if item.standing else "STATUS UNKNOWN"
             text = f"[{mark}] {f'{label}: ' if label else ''}{text} ({_short(item.citation)}, {_date(item)})"
         case Fact():
-            text = f"{'[CONFLICT: sources disagree] ' if item.disputed_in else ''}{text} (since {_date(item)}, per {record.author})"
+            mark = "[CONFLICT: sources disagree] " if item.disputed_in else ""
+            text = f"{mark}{text} (since {_date(item)}, per {record.author})"
         case Outcome():
             text = f"{record.author}, {_date(item)}: {text}"
     return _defused(f"[{number}] {'(excerpt) ' if item.spans else ''}{text}\n")

@@ -24,6 +24,7 @@ _AGENT_NAME = re.compile(r"\w(?:[\w.@-]| (?=\w)){0,99}")
 class Caller:
     agent: Agent
     token: str
+    ontology_version: int
 
 
 def _hash(token: str) -> str:
@@ -32,10 +33,11 @@ def _hash(token: str) -> str:
 
 
 async def authenticate(memory: Memory, token: str) -> Caller:
-    agent = await agents.by_token(memory.store, _hash(token))
-    if agent is None:
+    found = await agents.by_token(memory.store, _hash(token))
+    if found is None:
         raise Unauthenticated("The bearer token is not one that this server issued.")
-    return Caller(agent, token)
+    agent, ontology_version = found
+    return Caller(agent, token, ontology_version)
 
 
 async def admit_owner(memory: Memory, token: str, home: str) -> Agent:

@@ -5,9 +5,16 @@ from tenure.ontology.grants import Agent
 from tenure.ontology.times import now
 
 
-async def by_token(graph: Reader, token_hash: str) -> Agent | None:
-    found = await graph.column("MATCH (:Token {id: $hash})-[:FOR]->(a:Agent) RETURN properties(a)", hash=token_hash)
-    return Agent.model_validate(found[0]) if found else None
+async def by_token(graph: Reader, token_hash: str) -> tuple[Agent, int] | None:
+    """Also the version of the ontology, which every request needs, and would otherwise cost a round trip."""
+    found = await graph.column(
+        """
+        MATCH (:Token {id: $hash})-[:FOR]->(a:Agent) MATCH (s:Store {id: 'tenure'})
+        RETURN [properties(a), coalesce(s.ontology_version, 0)]
+        """,
+        hash=token_hash,
+    )
+    return (Agent.model_validate(found[0][0]), found[0][1]) if found else None
 
 
 async def create(tx: Transaction, agent: Agent, author: str) -> bool:

@@ -75,7 +75,7 @@ def precedence(claim: EntityName) -> tuple[bool, bool, bool, int]:
 
 
 async def find(memory: Memory, view: View, ref: Ref) -> str | None:
-    """The id of the very entity that is named, merged or not. A name that nobody has is None; an id that nobody has is an error."""
+    """The id of the very entity that is named, merged or not. An unknown name is None; an unknown id is an error."""
     if isinstance(ref, str):
         return (await _by_id(memory, view, ref)).id
     memory.ontology.check_type(ref.type)

@@ -7,12 +7,18 @@ import os
 import time
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from tenure.sdk.access import Access
 from tenure.sdk.actions import Actions
 from tenure.sdk.bulk import BulkWrites
 from tenure.sdk.corrections import Corrections
+from tenure.sdk.deciding import Deciding
 from tenure.sdk.endpoint import Address, Endpoint
+from tenure.sdk.erasure import Erasure
 from tenure.sdk.exchange import Disconnected
+from tenure.sdk.exploring import Exploring
+from tenure.sdk.lineage import Lineage
 from tenure.sdk.merging import Merging
+from tenure.sdk.ontology import Ontology
 from tenure.sdk.operation import AsyncRunner, Post, Sleep, Step, Steps, SyncRunner, Work
 from tenure.sdk.reads import Reads
 from tenure.sdk.writes import Writes
@@ -23,7 +29,9 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 
-class _Methods(Writes, BulkWrites, Reads, Actions, Corrections, Merging):
+class _Methods(
+    Writes, BulkWrites, Reads, Actions, Corrections, Ontology, Access, Erasure, Exploring, Deciding, Lineage, Merging
+):
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         self._endpoint = Endpoint(url, token)
         self._pools: dict[tuple[object, str], Any] = {}

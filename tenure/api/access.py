@@ -1,0 +1,11 @@
+import strawberry
+
+
+@strawberry.type
+class AccessQueries:
+    pass
+
+
+@strawberry.type
+class AccessMutations:
+    pass

@@ -1,0 +1,11 @@
+import strawberry
+
+
+@strawberry.type
+class DecidingQueries:
+    pass
+
+
+@strawberry.type
+class DecidingMutations:
+    pass

@@ -1,0 +1,11 @@
+import strawberry
+
+
+@strawberry.type
+class ErasureQueries:
+    pass
+
+
+@strawberry.type
+class ErasureMutations:
+    pass

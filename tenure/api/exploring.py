@@ -1,0 +1,11 @@
+import strawberry
+
+
+@strawberry.type
+class ExploringQueries:
+    pass
+
+
+@strawberry.type
+class ExploringMutations:
+    pass

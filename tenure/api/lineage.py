@@ -1,0 +1,11 @@
+import strawberry
+
+
+@strawberry.type
+class LineageQueries:
+    pass
+
+
+@strawberry.type
+class LineageMutations:
+    pass

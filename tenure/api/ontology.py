@@ -1,0 +1,11 @@
+import strawberry
+
+
+@strawberry.type
+class OntologyQueries:
+    pass
+
+
+@strawberry.type
+class OntologyMutations:
+    pass
