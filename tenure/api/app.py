@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -14,10 +15,11 @@ from strawberry.http.ides import get_graphql_ide_html
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 
 from tenure.api import transfer
+from tenure.api.access import only_rotates
 from tenure.api.schema import build_schema, with_codes
 from tenure.api.session import Session
-from tenure.errors import InvalidInput, TenureError, Unauthenticated, Unavailable
-from tenure.governance.identities import Caller, authenticate
+from tenure.errors import Forbidden, InvalidInput, TenureError, Unauthenticated, Unavailable
+from tenure.governance import scopes, tokens
 from tenure.graph.migrations import read_info
 from tenure.memory import Memory
 from tenure.memory.evolution import with_ontology
@@ -36,6 +38,7 @@ _STATUS: dict[type[Exception], int] = {
     _TooLarge: 413,
     InvalidInput: 400,
     Unauthenticated: 401,
+    Forbidden: 403,
     Unavailable: 503,
 }
 
@@ -45,11 +48,31 @@ def create_app(memory: Memory, dispatcher: Dispatcher) -> FastAPI:
     schema, release = build_schema(), version("tenure")
 
     async def open_session(request: Request) -> Session:
-        caller = await _caller(memory, request)
+        caller = await tokens.authenticate(memory, _token(request))
+        if narrowing := request.headers.getlist("tenure-scope"):
+            caller = replace(caller, agent=scopes.narrow(memory, caller.agent, ",".join(narrowing)))
         return Session(await with_ontology(memory, caller.ontology_version), dispatcher, caller)
 
+    async def repeat_rotation(request: Request) -> Response | None:
+        """A token that has just rotated itself can do one thing: fetch the answer that it may have missed."""
+        caller = await tokens.rotated(memory, _token(request))
+        if caller is None or "tenure-scope" in request.headers:
+            return None
+        query, variables, _ = _operation(await _body(request))
+        if not only_rotates(query):
+            return None
+        result = with_codes(await schema.execute(query, variables, Session(memory, dispatcher, caller)))
+        if any(error.extensions != {"code": Unavailable.code} for error in result.errors or ()):
+            return None
+        return JSONResponse(process_result(result))
+
     async def graphql(request: Request) -> Response:
-        session = await open_session(request)
+        try:
+            session = await open_session(request)
+        except Unauthenticated:
+            if repeated := await repeat_rotation(request):
+                return repeated
+            raise
         query, variables, name = _operation(await _body(request))
         try:
             result = await schema.execute(query, variables, session, operation_name=name)
@@ -79,11 +102,11 @@ async def _refusal(_: Request, error: TenureError) -> Response:
     return Response(json.dumps(body), status, headers, media_type="application/json")
 
 
-async def _caller(memory: Memory, request: Request) -> Caller:
+def _token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not token.strip():
         raise Unauthenticated("Send a token in the header `Authorization: Bearer <token>`.")
-    return await authenticate(memory, token.strip())
+    return token.strip()
 
 
 async def _body(request: Request) -> bytearray:

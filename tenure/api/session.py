@@ -6,7 +6,7 @@ from typing import TypeAlias
 import strawberry
 
 from tenure.api.lens import Lens
-from tenure.governance.identities import Caller
+from tenure.governance.tokens import Caller
 from tenure.graph.requests import Request
 from tenure.memory import Memory
 from tenure.memory.access import view_for

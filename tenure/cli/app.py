@@ -42,6 +42,7 @@ def build() -> typer.Typer:
         app.command(rich_help_panel="Ask")(question)
     agent = typer.Typer(help="Manage the identities of agents.", no_args_is_help=True)
     agent.command("add")(writing.add_agent)
+    access.register_agent(agent)
     app.add_typer(agent, name="agent", rich_help_panel="Act")
     for commands in (correcting, deciding, lineage, exploring, ontology, access, erasure):
         commands.register(app)

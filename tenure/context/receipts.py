@@ -18,6 +18,7 @@ async def issue(memory: Memory, agent: Agent, view: View, task: str, items: list
     receipt = Receipt(
         id=random_id("rcp"),
         author=agent.name,
+        scope=agent.scope,
         known_from=at,
         task=task,
         as_of=view.as_of,

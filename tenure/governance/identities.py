@@ -1,43 +1,22 @@
-"""The owner, agents and their bearer tokens. Only a token's hash is stored."""
+"""The owner and the agents: adding them, changing their grants, and giving and taking their tokens."""
 
-import base64
-import hashlib
-import hmac
 import re
-import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from tenure.errors import Conflict, Forbidden, InvalidInput, Unauthenticated
+from tenure.errors import Conflict, Forbidden, InvalidInput, NotFound
+from tenure.governance import tokens
+from tenure.governance.tokens import Caller
 from tenure.graph import agents
+from tenure.graph.agents import Registered
+from tenure.graph.paging import Page, Slice, page_of
 from tenure.graph.requests import Request
-from tenure.graph.store import Transaction
+from tenure.graph.store import Reader, Transaction
 from tenure.memory import Memory
 from tenure.memory.writing import once
-from tenure.ontology.grants import Agent, check_grant
+from tenure.ontology.grants import Agent, AgentChange, AgentChangeKind, check_grant
 
 OWNER = "owner"
 _AGENT_NAME = re.compile(r"\w(?:[\w.@-]| (?=\w)){0,99}")
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class Caller:
-    agent: Agent
-    token: str
-    ontology_version: int
-
-
-def _hash(token: str) -> str:
-    # A token is 256 random bits, so a slow hash would add nothing.
-    return hashlib.sha256(token.encode()).hexdigest()
-
-
-async def authenticate(memory: Memory, token: str) -> Caller:
-    found = await agents.by_token(memory.store, _hash(token))
-    if found is None:
-        raise Unauthenticated("The bearer token is not one that this server issued.")
-    agent, ontology_version = found
-    return Caller(agent, token, ontology_version)
 
 
 async def admit_owner(memory: Memory, token: str, home: str) -> Agent:
@@ -55,7 +34,7 @@ async def admit_owner(memory: Memory, token: str, home: str) -> Agent:
 
     async def work(tx: Transaction) -> None:
         await agents.create(tx, owner, OWNER)
-        await agents.set_token(tx, owner.id, _hash(token), holder=memory.ids.digest(home))
+        await agents.set_token(tx, owner.id, tokens.hash_of(token), holder=memory.ids.digest(home))
 
     await memory.store.transact(work)
     return owner
@@ -72,8 +51,7 @@ async def add_agent(
     tools: Sequence[str],
     trusted: bool,
 ) -> tuple[Agent, str]:
-    if not caller.agent.operator:
-        raise Forbidden(f"Only an operator can add agents, and {caller.agent.name} is not one.")
+    caller.agent.check_operator("add agents")
     if not _AGENT_NAME.fullmatch(name):
         raise InvalidInput(f"{name!r:.80} is not an agent's name. Use up to 100 letters, digits and any of _ - . @")
     agent = Agent(
@@ -88,14 +66,109 @@ async def add_agent(
     async def work(tx: Transaction) -> str:
         if not await agents.create(tx, agent, caller.agent.name):
             raise Conflict(f"An agent called {name!r} exists. Use its token, or choose another name.")
-        nonce = secrets.token_hex(32)
-        await agents.set_token(tx, agent.id, _hash(_derive(caller, nonce)), holder=agent.id)
-        return nonce
+        await agents.record(tx, agent, AgentChangeKind.ADDED, caller.agent.name)
+        return await tokens.issue(tx, caller, agent.id)
 
-    return agent, _derive(caller, await once(memory, request, work))
+    return await tokens.reveal(memory, caller, await once(memory, request, work))
 
 
-def _derive(caller: Caller, nonce: str) -> str:
-    """A retry must get the same token, which is not stored. The nonce is, and is useless without the caller's."""
-    secret = hmac.digest(caller.token.encode(), nonce.encode(), "sha256")
-    return f"tnr_{base64.urlsafe_b64encode(secret).decode().rstrip('=')}"
+async def listed(memory: Memory, operator: Agent, wanted: Slice) -> Page[Registered]:
+    operator.check_operator("list agents")
+    found = await agents.listed(memory.store, wanted)
+    return page_of([((one.added_at, one.agent.id), one) for one in found], wanted)
+
+
+async def history(memory: Memory, operator: Agent, name: str, wanted: Slice) -> Page[AgentChange]:
+    operator.check_operator("read an agent's history")
+    found = await agents.history(memory.store, (await _find(memory, memory.store, name)).agent.id, wanted)
+    return page_of([((change.known_from, change.id), change) for change in found], wanted)
+
+
+async def update(
+    memory: Memory,
+    operator: Agent,
+    request: Request | None,
+    name: str,
+    *,
+    read: Sequence[str] | None,
+    write: Sequence[str] | None,
+    tools: Sequence[str] | None,
+    trusted: bool | None,
+) -> Registered:
+    """Replace the grants that are given. What the agent has written keeps the trust that it had."""
+    operator.check_operator("change an agent's grants")
+    given = {
+        "read": None if read is None else tuple(map(check_grant, read)),
+        "write": None if write is None else tuple(map(check_grant, write)),
+        "tools": None if tools is None else tuple(tools),
+        "trusted": trusted,
+    }
+    if not (changes := {field: value for field, value in given.items() if value is not None}):
+        raise InvalidInput("Give what is to change: read, write, tools or trusted.")
+
+    async def work(tx: Transaction) -> str:
+        agent = (await _locked(memory, tx, name)).agent
+        _check_other(operator, agent, "change the grants of")
+        if (changed := agent.model_copy(update=changes)) != agent:
+            await agents.record(tx, changed, AgentChangeKind.UPDATED, operator.name)
+        return agent.id
+
+    return await _find(memory, memory.store, await once(memory, request, work))
+
+
+async def revoke(memory: Memory, operator: Agent, request: Request | None, name: str) -> Registered:
+    """End the agent's token. Its name, grants and records stay, and `rotate` lets it back in."""
+    operator.check_operator("revoke a token")
+
+    async def work(tx: Transaction) -> str:
+        found = await _locked(memory, tx, name)
+        _check_other(operator, found.agent, "revoke")
+        if not found.revoked:
+            await agents.drop_tokens(tx, found.agent.id)
+            await agents.record(tx, found.agent, AgentChangeKind.REVOKED, operator.name)
+        return found.agent.id
+
+    return await _find(memory, memory.store, await once(memory, request, work))
+
+
+async def rotate(memory: Memory, caller: Caller, request: Request | None, name: str | None) -> tuple[Agent, str]:
+    """Give an agent, by default the caller, a new token in place of the one it has."""
+    me = caller.agent
+    if me.scope:
+        raise Forbidden("A scoped client cannot rotate tokens. Use the client that it was made from.")
+    own = name is None or name == me.id or name.casefold() == me.name.casefold()
+    if not own:
+        me.check_operator("rotate another agent's token")
+    tokens.check_retry(caller, request)
+
+    async def work(tx: Transaction) -> str:
+        agent = (await _locked(memory, tx, me.id if own or name is None else name)).agent
+        if agent.name == OWNER:
+            raise Forbidden(
+                "The owner's token is kept in its home. To replace it, run `tenure stop`, "
+                "delete the file owner.token in TENURE_HOME, and start the server again."
+            )
+        await agents.record(tx, agent, AgentChangeKind.ROTATED, me.name)
+        return await (tokens.renew(tx, caller, request) if own else tokens.issue(tx, caller, agent.id))
+
+    return await tokens.reveal(memory, caller, await once(memory, request, work))
+
+
+def _check_other(operator: Agent, agent: Agent, action: str) -> None:
+    """So nobody raises itself, and a store always has someone who can put things right."""
+    if agent.name == OWNER or agent.id == operator.id:
+        raise Forbidden(f"An operator cannot {action} itself or the owner. Add an agent with the grants you want.")
+
+
+async def _find(memory: Memory, graph: Reader, name: str) -> Registered:
+    """By its id, or by its name in any case."""
+    found = await agents.by_id(graph, name) or await agents.by_id(graph, memory.ids.of("agt", name.casefold()))
+    if found is None:
+        raise NotFound(f"There is no agent {name!r:.80}. `tenure agent list` names them.")
+    return found
+
+
+async def _locked(memory: Memory, tx: Transaction, name: str) -> Registered:
+    id = (await _find(memory, tx, name)).agent.id
+    await agents.lock(tx, id)
+    return await _find(memory, tx, id)

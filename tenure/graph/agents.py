@@ -1,8 +1,26 @@
 """Identities and the hashes of their tokens."""
 
+from dataclasses import dataclass
+from typing import Any
+
+from tenure.graph.ids import random_id
+from tenure.graph.paging import Slice
 from tenure.graph.store import Reader, Transaction
-from tenure.ontology.grants import Agent
-from tenure.ontology.times import now
+from tenure.ontology.grants import Agent, AgentChange, AgentChangeKind
+from tenure.ontology.times import Instant, now
+
+# No hash begins so, which keeps `by_token` from ever finding a token that has been rotated.
+_ROTATED = "rotated_"
+_GRANTS = {"read", "write", "tools", "trusted"}
+
+
+@dataclass(frozen=True, slots=True)
+class Registered:
+    """An agent is revoked while it has no token."""
+
+    agent: Agent
+    added_at: Instant
+    revoked: bool
 
 
 async def by_token(graph: Reader, token_hash: str) -> tuple[Agent, int] | None:
@@ -46,3 +64,84 @@ async def set_token(tx: Transaction, agent_id: str, token_hash: str, holder: str
         hash=token_hash,
         holder=holder,
     )
+
+
+async def drop_tokens(tx: Transaction, agent_id: str) -> None:
+    await tx.column("MATCH (t:Token)-[:FOR]->(:Agent {id: $agent}) DETACH DELETE t", agent=agent_id)
+
+
+async def keep_for_retry(tx: Transaction, agent_id: str, token_hash: str, request_id: str, until: Instant) -> None:
+    """Note which request rotated this token. The agent's next token, or its revocation, ends the note."""
+    await tx.column(
+        """
+        MATCH (a:Agent {id: $agent})
+        CREATE (:Token {id: $id, holder: $agent, request: $request, until: $until})-[:FOR]->(a)
+        """,
+        agent=agent_id,
+        id=_ROTATED + token_hash,
+        request=request_id,
+        until=until,
+    )
+
+
+async def by_rotated_token(graph: Reader, token_hash: str) -> tuple[Agent, str] | None:
+    """Whose token it was, and the id of the request that rotated it, while that may be retried."""
+    found = await graph.column(
+        "MATCH (t:Token {id: $id})-[:FOR]->(a:Agent) WHERE t.until > $now RETURN [properties(a), t.request]",
+        id=_ROTATED + token_hash,
+        now=now(),
+    )
+    return (Agent.model_validate(found[0][0]), found[0][1]) if found else None
+
+
+async def lock(tx: Transaction, agent_id: str) -> None:
+    await tx.column("MATCH (a:Agent {id: $id}) SET a.id = a.id", id=agent_id)
+
+
+async def by_id(graph: Reader, id: str) -> Registered | None:
+    found = await graph.column(
+        "MATCH (a:Agent {id: $id}) RETURN [properties(a), NOT EXISTS { (:Token)-[:FOR]->(a) }]", id=id
+    )
+    return _registered(*found[0]) if found else None
+
+
+async def listed(graph: Reader, wanted: Slice) -> list[Registered]:
+    found = await graph.column(
+        """
+        MATCH (a:Agent) WHERE [a.known_from, a.id] > $after
+        WITH a ORDER BY a.known_from, a.id LIMIT $limit
+        RETURN [properties(a), NOT EXISTS { (:Token)-[:FOR]->(a) }]
+        """,
+        after=wanted.after,
+        limit=wanted.first + 1,
+    )
+    return [_registered(*row) for row in found]
+
+
+def _registered(fields: dict[str, Any], revoked: bool) -> Registered:
+    return Registered(Agent.model_validate(fields), fields["known_from"], revoked)
+
+
+async def record(tx: Transaction, agent: Agent, kind: AgentChangeKind, author: str) -> None:
+    """Store the agent's grants, and add the change to its history. The agent must be locked."""
+    grants = agent.model_dump(include=_GRANTS)
+    change = AgentChange(id=random_id("chg"), kind=kind, author=author, known_from=now(), **grants)
+    await tx.column(
+        "MATCH (a:Agent {id: $agent}) SET a += $grants CREATE (c:AgentChange)-[:OF]->(a) SET c = $change",
+        agent=agent.id,
+        grants=grants,
+        change=change.model_dump(),
+    )
+
+
+async def history(graph: Reader, agent_id: str, wanted: Slice) -> list[AgentChange]:
+    found = await graph.column(
+        """
+        MATCH (c:AgentChange)-[:OF]->(:Agent {id: $agent}) WHERE [c.known_from, c.id] > $after
+        RETURN properties(c) ORDER BY c.known_from, c.id LIMIT $limit
+        """,
+        agent=agent_id,
+        after=wanted.after,
+        limit=wanted.first + 1,
+    )
+    return [AgentChange.model_validate(fields) for fields in found]

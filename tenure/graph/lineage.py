@@ -13,17 +13,22 @@ async def create_receipt(graph: Reader, receipt: Receipt) -> None:
 
 
 async def receipts(graph: Reader, view: View, reader: Agent, ids: Sequence[str]) -> dict[str, Receipt]:
-    """A receipt is for whoever asked, for operators, and for the readers of a record that cites it."""
+    """A receipt is for whoever asked, for operators, and for the readers of a record that cites it.
+
+    Its task is in no space, so one scope of a token does not count as having asked what another did.
+    """
     found = await graph.column(
         """
         MATCH (r:Receipt)
         WHERE r.id IN $ids AND ($audiences IS NULL OR all(drawn IN r.drew_on WHERE drawn IN $audiences))
-          AND ($operator OR r.author = $reader OR EXISTS { (r)<-[:CITES]-(citing) WHERE READABLE(citing) })
+          AND ($operator OR (r.author = $reader AND ($scope IS NULL OR r.scope = $scope))
+               OR EXISTS { (r)<-[:CITES]-(citing) WHERE READABLE(citing) })
         RETURN properties(r)
         """,
         view,
         ids=ids,
         reader=reader.name,
+        scope=reader.scope,
         operator=reader.operator,
     )
     return {fields["id"]: Receipt.model_validate(fields) for fields in found}

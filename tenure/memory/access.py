@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tenure.errors import Forbidden
 from tenure.graph import audiences
 from tenure.graph.audiences import Audience
+from tenure.graph.paging import Page, Slice, page_of
 from tenure.graph.view import View
 from tenure.memory import Memory
 from tenure.ontology.grants import Agent, check_grant, covers
@@ -30,6 +31,18 @@ async def view_for(
     patterns = agent.readable if spaces is None else spaces
     readable = None
     if "*" not in patterns:
-        found = await audiences.in_spaces(memory.store, patterns)
-        readable = tuple(one.id for one in found if all(covers(agent.readable, need) for need in one.needs))
+        readable = tuple(one.id for one in await _held(memory, agent, patterns))
     return View(readable, now() if as_of is None else as_of, LATEST if known_at is None else known_at)
+
+
+async def _held(memory: Memory, agent: Agent, patterns: Sequence[str]) -> list[Audience]:
+    grants = agent.readable
+    found = await audiences.in_spaces(memory.store, patterns)
+    return [one for one in found if all(covers(grants, need) for need in one.needs)]
+
+
+async def readable_spaces(memory: Memory, agent: Agent, wanted: Slice) -> Page[str]:
+    """By name. A space whose records all need a further grant does not exist for this caller."""
+    spaces = {one.space for one in await _held(memory, agent, agent.readable)}
+    # A position holds no blank, and a space's name may. Hex keeps the order.
+    return page_of([((0, space.encode().hex()), space) for space in spaces], wanted)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from pydantic import BaseModel, ConfigDict
 
 from tenure.errors import Forbidden, InvalidInput
+from tenure.ontology.times import Instant
 from tenure.ontology.vocabulary import Trust
 
 DEFAULT_SPACE = "main"
@@ -34,6 +36,8 @@ def covers(grants: Iterable[str], space: str) -> bool:
 
 
 class Agent(BaseModel):
+    """`scope` is set when a request narrows the grants. It is the same for every request that narrows them alike."""
+
     model_config = ConfigDict(frozen=True)
 
     id: str
@@ -43,6 +47,7 @@ class Agent(BaseModel):
     tools: tuple[str, ...] = ()
     trusted: bool = False
     operator: bool = False
+    scope: str | None = None
 
     @property
     def readable(self) -> tuple[str, ...]:
@@ -52,7 +57,12 @@ class Agent(BaseModel):
     @property
     def calls_space(self) -> str:
         """Every call is recorded, so an agent that may write nowhere has a space for its calls alone."""
-        return f"calls/{self.name}"
+        return f"calls/{self.name}/{self.scope}" if self.scope else f"calls/{self.name}"
+
+    def check_operator(self, action: str) -> None:
+        if not self.operator:
+            who = "a scoped client" if self.scope else self.name
+            raise Forbidden(f"Only an operator can {action}, and {who} is not one.")
 
     def may_call(self, tool: str) -> bool:
         return any(fnmatchcase(tool, grant) for grant in self.tools)
@@ -70,3 +80,25 @@ class Agent(BaseModel):
         if requested is Trust.TRUSTED and not self.trusted:
             raise Forbidden(f"{self.name} is not a trusted agent, so it cannot write trusted records.")
         return requested or (Trust.TRUSTED if self.trusted else Trust.UNTRUSTED)
+
+
+class AgentChangeKind(StrEnum):
+    ADDED = "added"
+    UPDATED = "updated"
+    ROTATED = "rotated"
+    REVOKED = "revoked"
+
+
+class AgentChange(BaseModel):
+    """What `author` did to an agent, and the grants that it had from then on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    kind: AgentChangeKind
+    author: str
+    known_from: Instant
+    read: tuple[str, ...]
+    write: tuple[str, ...]
+    tools: tuple[str, ...]
+    trusted: bool

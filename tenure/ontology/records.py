@@ -219,6 +219,7 @@ class Receipt(Shape):
     id: str
     author: str
     known_from: Instant
+    scope: str | None = None
     task: str | None = None
     as_of: Instant
     known_at: Instant

@@ -3,12 +3,14 @@
 httpx2 and anyio are imported on first use, because every import of `tenure` passes through here.
 """
 
+import copy
 import os
 import time
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from tenure.sdk.access import Access
+from tenure.sdk.access import Access, narrowed
 from tenure.sdk.actions import Actions
+from tenure.sdk.arguments import Strings
 from tenure.sdk.bulk import BulkWrites
 from tenure.sdk.corrections import Corrections
 from tenure.sdk.deciding import Deciding
@@ -35,14 +37,27 @@ class _Methods(
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         self._endpoint = Endpoint(url, token)
         self._pools: dict[tuple[object, str], Any] = {}
+        self._scope: str | None = None
+        # The client whose connections a scoped one uses.
+        self._origin: Self | None = None
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._endpoint.named_url or 'local'})"
+        return f"{type(self).__name__}({self._endpoint.named_url or 'local'}{', scoped' if self._scope else ''})"
 
     @property
     def url(self) -> str:
         """The server's address. Asking for it starts the local server if need be, and waits for it."""
         return self._endpoint.find().url
+
+    def scoped(self, *, read: Strings | None = None, write: Strings | None = None) -> Self:
+        """A client that the server narrows to these spaces, such as one customer's. What is left out is not granted.
+
+        Making one sends nothing. It uses this client's connections, and need not be closed. If it asks for more
+        than this client has, each of its requests raises `Forbidden`.
+        """
+        client = copy.copy(self)
+        client._scope, client._origin, client._pools = narrowed(self._scope, read, write), self._origin or self, {}
+        return client
 
     def _take_pools(self, owner: object) -> list[Any]:
         # The dict is replaced, not emptied, so a thread that is looking in it still finds its pool.
@@ -86,7 +101,8 @@ class Client(_Methods, SyncRunner):
     def _do(self, step: Step) -> object:
         match step:
             case Post():
-                return self._pool(self._endpoint.current() or self._endpoint.find()).post(step)
+                address = self._endpoint.current() or self._endpoint.find()
+                return self._pool(address).post(step, address.headers(self._scope))
             case Work(function):
                 return function()
             case Sleep(seconds):
@@ -94,6 +110,8 @@ class Client(_Methods, SyncRunner):
         return None
 
     def _pool(self, address: Address) -> "Pool":
+        if self._origin:
+            return self._origin._pool(address)
         # A forked child must not share its parent's sockets.
         key = (os.getpid(), address.url)
         if key not in (pools := self._pools):
@@ -142,7 +160,7 @@ class AsyncClient(_Methods, AsyncRunner):
                 address = self._endpoint.current()
                 if address is None:
                     address = await anyio.to_thread.run_sync(self._endpoint.find, abandon_on_cancel=True)
-                return await self._pool(address).post(step)
+                return await self._pool(address).post(step, address.headers(self._scope))
             case Work(function):
                 return await anyio.to_thread.run_sync(function)
             case Sleep(seconds):
@@ -152,6 +170,8 @@ class AsyncClient(_Methods, AsyncRunner):
     def _pool(self, address: Address) -> "AsyncPool":
         from anyio.lowlevel import current_token
 
+        if self._origin:
+            return self._origin._pool(address)
         # Connections belong to the loop that made them, and a client may outlive one `asyncio.run`.
         key = (current_token(), address.url)
         if key not in (pools := self._pools):

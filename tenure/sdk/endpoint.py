@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from tenure.errors import InvalidInput, SetupError, TenureError, Unauthenticated
@@ -18,6 +18,10 @@ class Address:
     url: str
     token: str = field(repr=False)
     server: ServerState | None = None
+
+    def headers(self, scope: str | None) -> dict[str, str]:
+        """What tells the server who asks, and how far that is narrowed."""
+        return {"Authorization": f"Bearer {self.token}", **({"Tenure-Scope": scope} if scope else {})}
 
 
 class Endpoint:
@@ -50,6 +54,12 @@ class Endpoint:
             url, server = ensure_server(self._home)
             self._found = address = Address(url, self._token or self._home.owner_token(), server)
             return address
+
+    def adopt(self, token: str) -> None:
+        """Use this token from now on."""
+        self._token = token
+        self._fixed = self._fixed and replace(self._fixed, token=token)
+        self._found = self._found and replace(self._found, token=token)
 
     def doubt(self) -> None:
         """Have the next request look for the home's server afresh."""

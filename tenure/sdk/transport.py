@@ -27,9 +27,9 @@ class Pool:
             self._target = httpx2.URL(f"{address.url}/graphql")
             self._http = httpx2.Client(**_options(address))
 
-    def post(self, post: Post) -> Reply:
+    def post(self, post: Post, headers: dict[str, str]) -> Reply:
         with _translated(self._endpoint, self._url, post):
-            response = self._http.post(self._target, content=post.body, timeout=_timeout(post))
+            response = self._http.post(self._target, content=post.body, headers=headers, timeout=_timeout(post))
         return _reply(self._url, response)
 
     def close(self) -> None:
@@ -45,9 +45,9 @@ class AsyncPool:
             self._target = httpx2.URL(f"{address.url}/graphql")
             self._http = httpx2.AsyncClient(**_options(address))
 
-    async def post(self, post: Post) -> Reply:
+    async def post(self, post: Post, headers: dict[str, str]) -> Reply:
         with _translated(self._endpoint, self._url, post):
-            response = await self._http.post(self._target, content=post.body, timeout=_timeout(post))
+            response = await self._http.post(self._target, content=post.body, headers=headers, timeout=_timeout(post))
         return _reply(self._url, response)
 
     async def close(self) -> None:
@@ -75,7 +75,7 @@ def _route(url: str) -> dict[str, Any]:
 
 def _options(address: Address) -> dict[str, Any]:
     return {
-        "headers": {"Authorization": f"Bearer {address.token}", "Content-Type": "application/json"},
+        "headers": {"Content-Type": "application/json"},
         "limits": httpx2.Limits(max_connections=100, max_keepalive_connections=100, keepalive_expiry=KEEPALIVE_SECONDS),
         **_route(address.url),
     }
