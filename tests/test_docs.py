@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import tenure
-from tenure.ontology.pack import shipped_pack
+from tenure.ontology.pack import shipped_packs
 from tenure.server.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -67,8 +67,9 @@ def test_every_setting_is_documented():
 
 def test_every_error_code_type_and_relation_is_documented():
     errors = [one for one in vars(tenure).values() if isinstance(one, type) and issubclass(one, tenure.TenureError)]
-    core = shipped_pack("core")
-    names = {error.code for error in errors} | set(core.relations)
-    for name, rule in core.types.items():
-        names |= {*rule.attributes, *([] if rule.abstract else [name])}
-    assert names <= set(re.findall(r"`(\w+)`", read("docs/graphql.md")))
+    assert {error.code for error in errors} <= set(re.findall(r"`(\w+)`", read("docs/graphql.md")))
+    names = set()
+    for pack in shipped_packs():
+        names |= {pack.name, *pack.types, *pack.relations}
+        names |= {name for type in pack.types.values() for name in type.attributes}
+    assert names <= set(re.findall(r"`(\w+)`", read("docs/ontology.md")))

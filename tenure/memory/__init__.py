@@ -1,6 +1,6 @@
 """The rules of remembering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tenure.graph.ids import Ids
 from tenure.graph.store import Store
@@ -16,3 +16,7 @@ class Memory:
     ids: Ids
     ontology: Ontology
     models: Models
+    ontology_version: int = 0
+    # Every copy shares these two: the versions that have been read, which never change, and the gates in use.
+    ontologies: dict[int, Ontology] = field(default_factory=dict)
+    busy_gates: set[int] = field(default_factory=set)

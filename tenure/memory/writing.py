@@ -1,12 +1,13 @@
 """What every write shares: its grant, its trust, its audience and its idempotency key."""
 
 import json
+import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
-from tenure.errors import Conflict, NotFound
-from tenure.graph import audiences, lineage, requests
+from tenure.errors import Conflict, NotFound, Unavailable
+from tenure.graph import audiences, lineage, ontologies, requests
 from tenure.graph.audiences import Audience
 from tenure.graph.requests import Request
 from tenure.graph.store import Transaction
@@ -15,6 +16,7 @@ from tenure.memory import Memory
 from tenure.memory.access import audience_of, view_for
 from tenure.ontology.grants import Agent
 from tenure.ontology.records import Receipt, Stamp
+from tenure.ontology.rules import CHANGED
 from tenure.ontology.times import DAY, now
 from tenure.ontology.vocabulary import Trust
 
@@ -88,10 +90,19 @@ def check_same_request(first_digest: str, digest: str) -> None:
         raise Conflict("This idempotency key was first used with other arguments. Use a new key for a new write.")
 
 
-async def once(memory: Memory, request: Request | None, work: Callable[[Transaction], Awaitable[T]]) -> T:
-    """Commit `work`, or give the answer that it gave under this key before. It answers in JSON's types."""
+async def once(
+    memory: Memory, request: Request | None, work: Callable[[Transaction], Awaitable[T]], *, alone: bool = False
+) -> T:
+    """Commit `work`, or give the answer that it gave under this key before. It answers in JSON's types.
+
+    A write holds one gate, and a change of the ontology is `alone`: it holds them all. So a write either
+    commits before the change looks at the records, or sees the new version and is sent again.
+    """
+    gate = random.choice([one for one in ontologies.GATES if one not in memory.busy_gates] or ontologies.GATES)
 
     async def guarded(tx: Transaction) -> T:
+        if await ontologies.hold(tx, ontologies.GATES if alone else [gate]) != memory.ontology_version:
+            raise Unavailable(CHANGED)
         if request is None:
             return await work(tx)
         first = await requests.claim(tx, request)
@@ -102,7 +113,11 @@ async def once(memory: Memory, request: Request | None, work: Callable[[Transact
         await requests.answer(tx, request.id, json.dumps(answer))
         return answer
 
-    return await memory.store.transact(guarded)
+    memory.busy_gates.add(gate)
+    try:
+        return await memory.store.transact(guarded)
+    finally:
+        memory.busy_gates.discard(gate)
 
 
 async def commit(memory: Memory, write: Write, work: Callable[[Transaction], Awaitable[T]]) -> T:

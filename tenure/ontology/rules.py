@@ -1,16 +1,18 @@
 """The ontology as rules: every write is checked here."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from difflib import get_close_matches
 
 from pydantic import JsonValue
 
-from tenure.errors import OntologyViolation
+from tenure.errors import OntologyViolation, Unavailable
 from tenure.ontology.names import normalise, normalise_organisation
-from tenure.ontology.pack import Datatype, Pack
+from tenure.ontology.pack import ROOT, Datatype, Pack
+
+CHANGED = "The ontology changed while this request ran, so it was not carried out. Send it again."
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
@@ -22,24 +24,33 @@ def nearest(word: str, valid: Iterable[str]) -> str:
 
 
 class Ontology:
-    def __init__(self, pack: Pack) -> None:
-        self.types = pack.types
-        self.relations = pack.relations
-        self._lineage = {name: self._trace(name) for name in self.types}
-        for name, relation in self.relations.items():
-            for type in (*relation.domain, *relation.range):
-                self.check_type(type, abstract=True)
-            if any(name in declared.attributes for declared in self.types.values()):
-                raise OntologyViolation(f"{name!r} is both a relation and an attribute. Rename one.")
+    """Packs that `consistency.check` has passed, as one. They are not checked again, so a store always opens."""
+
+    def __init__(self, *packs: Pack, permanent: Mapping[str, str] | None = None) -> None:
+        self.packs = packs
+        self.types = {name: type for pack in packs for name, type in pack.types.items()}
+        self.relations = {name: relation for pack in packs for name, relation in pack.relations.items()}
+        self.pack_of = {name: pack.name for pack in packs for name in (*pack.types, *pack.relations)}
+        # What ids hash in place of a type's name: a rename keeps it, and no other type ever gets it.
+        self.permanent = {name: (permanent or {}).get(name, name) for name in self.types}
+        for name, extension in (pair for pack in packs for pair in pack.extend.items()):
+            type = self.types[name]
+            added = {"attributes": type.attributes | extension.attributes, "keys": [*type.keys, *extension.keys]}
+            self.types[name] = type.model_copy(update=added)
+        self._lineages = {name: self._trace(name) for name in self.types}
 
     def _trace(self, type: str) -> list[str]:
         lineage = [type]
-        while parent := self.types[lineage[-1]].parent:
-            self.check_type(parent, abstract=True)
-            if parent in lineage:
-                raise OntologyViolation(f"The type {parent} inherits from itself.")
-            lineage.append(parent)
+        while lineage[-1] != ROOT:
+            lineage.append(self.types[lineage[-1]].parent or ROOT)
         return lineage
+
+    def lineage(self, type: str) -> list[str]:
+        """The type and its ancestors, nearest first."""
+        if type not in self._lineages:
+            # Names are checked on the way in, so this one is from a record that a newer version wrote.
+            raise Unavailable(CHANGED)
+        return self._lineages[type]
 
     def check_type(self, type: str, *, abstract: bool = False) -> None:
         valid = [name for name, declared in self.types.items() if abstract or not declared.abstract]
@@ -47,26 +58,33 @@ class Ontology:
             raise OntologyViolation(f"{type!r} is not an entity type. {nearest(type, valid)}")
 
     def is_a(self, type: str, *ancestors: str) -> bool:
-        return any(ancestor in self._lineage[type] for ancestor in ancestors)
+        return any(ancestor in self.lineage(type) for ancestor in ancestors)
 
     def subtypes(self, *ancestors: str) -> list[str]:
         return [name for name in self.types if self.is_a(name, *ancestors)]
 
+    def head(self, type: str) -> str:
+        """The most general type of its line that an entity can have."""
+        return next((name for name in reversed(self.lineage(type)) if not self.types[name].abstract), type)
+
     def family(self, type: str) -> str:
-        """The most general type of its line that an entity can have. Within a family, one name is one entity."""
-        return next((name for name in reversed(self._lineage[type]) if not self.types[name].abstract), type)
+        """The permanent name of its head. Within a family, one name is one entity."""
+        return self.permanent[self.head(type)]
 
     def kin(self, type: str) -> list[str]:
         """The types that an entity of this one may also have been given."""
-        return self.subtypes(self.family(type))
+        return self.subtypes(self.head(type))
+
+    def concrete(self, *ancestors: str) -> list[str]:
+        return [name for name in self.subtypes(*ancestors) if not self.types[name].abstract]
 
     def keys(self, type: str) -> list[str]:
         """The attributes whose value identifies an entity."""
-        return [key for ancestor in self._lineage[type] for key in self.types[ancestor].keys]
+        return list(dict.fromkeys(key for ancestor in self.lineage(type) for key in self.types[ancestor].keys))
 
     def attributes(self, type: str) -> dict[str, Datatype]:
-        inherited = (self.types[ancestor].attributes for ancestor in reversed(self._lineage[type]))
-        return {name: datatype for attributes in inherited for name, datatype in attributes.items()}
+        inherited = (self.types[ancestor].attributes for ancestor in reversed(self.lineage(type)))
+        return {name: attribute.type for attributes in inherited for name, attribute in attributes.items()}
 
     def check_predicate(self, predicate: str, subject_type: str) -> None:
         fitting = [name for name, rule in self.relations.items() if self.is_a(subject_type, *rule.domain)]
@@ -122,8 +140,8 @@ class Ontology:
             raise OntologyViolation(f"A decider is a Person, a Team or an Organization, not a {type}.")
 
     def _range(self, predicate: str) -> str:
-        types = self.subtypes(*self.relations[predicate].range)
-        return " or ".join(name for name in types if not self.types[name].abstract)
+        types = self.concrete(*self.relations[predicate].range)
+        return " or ".join(name for name in types if self.types[name].parent not in types)
 
     def holds_one(self, predicate: str) -> bool:
         """Whether a subject has one object at a time. Attributes do."""

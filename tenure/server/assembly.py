@@ -6,15 +6,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from tenure.errors import SetupError, TenureError, Unavailable
+from tenure.graph import ontologies
 from tenure.graph.ids import Ids
 from tenure.graph.migrations import StoreInfo, migrate
 from tenure.graph.store import Store
 from tenure.graph.vectors import LEASE, FencedStore
 from tenure.ingest.reembedding import made_by
 from tenure.memory import Memory
+from tenure.memory.evolution import with_ontology
 from tenure.models.embedder import Embedder
 from tenure.models.pool import Models
-from tenure.ontology.pack import shipped_pack
+from tenure.ontology.pack import shipped_packs
 from tenure.ontology.rules import Ontology
 from tenure.runtime.model_files import spacy_model
 from tenure.runtime.neo4j_server import Endpoint
@@ -51,9 +53,12 @@ async def open_memory(settings: Settings, endpoint: Endpoint, models: Models) ->
         if not made_by(info, models.embedder):
             raise _other_model(info.embedder, settings.embedder_label)
         store.hold_to(info.generation)
+        await ontologies.make_gates(store)
+        memory = Memory(store, Ids(info.salt), Ontology(*shipped_packs()), models)
+        memory = await with_ontology(memory, await ontologies.current(store))
         renewing = asyncio.create_task(_keep_lease(store))
         try:
-            yield Memory(store, Ids(info.salt), Ontology(shipped_pack("core")), models)
+            yield memory
         finally:
             renewing.cancel()
             await asyncio.wait([renewing])

@@ -1,8 +1,8 @@
 import pytest
-from pydantic import ValidationError
 
 from tenure import OntologyViolation
-from tenure.ontology.pack import Pack, shipped_pack
+from tenure.ontology.consistency import check
+from tenure.ontology.pack import shipped_pack, shipped_packs
 from tenure.ontology.rules import Ontology, nearest
 
 CORE = Ontology(shipped_pack("core"))
@@ -37,17 +37,11 @@ def test_a_value_of_the_wrong_type_is_refused(predicate, value):
         CORE.check_value("Project", predicate, value)
 
 
-@pytest.mark.parametrize(
-    ("types", "relations", "words"),
-    [
-        ({"A": {"parent": "B"}, "B": {"parent": "A"}}, {}, "inherits from itself"),
-        ({"Ship": {"parent": "Shipp"}}, {}, "Did you mean Ship"),
-        ({"A": {}}, {"has": {"domain": ["A"], "range": ["B"]}}, "not an entity type"),
-        ({"A": {"attributes": {"has": "text"}}}, {"has": {"domain": ["A"], "range": ["A"]}}, "both a relation"),
-        ({"lower": {}}, {}, "pattern"),
-        ({"A": {"parnet": "A"}}, {}, "Extra inputs"),
-    ],
-)
-def test_an_inconsistent_pack_is_refused(types, relations, words):
-    with pytest.raises((OntologyViolation, ValidationError), match=words):
-        Ontology(Pack.model_validate({"name": "bad", "types": types, "relations": relations}))
+def test_the_shipped_packs_are_consistent_and_each_needs_only_the_core():
+    check(shipped_packs(), {})
+    for pack in shipped_packs()[1:]:
+        check([shipped_pack("core"), pack], {})
+    shipped = Ontology(*shipped_packs())
+    assert shipped.kin("Client") == ["Organization", "Lead", "Employer", "Client"]
+    with pytest.raises(OntologyViolation, match=r"takes Person or Team or Organization\."):
+        shipped.check_relation("Service", "owned_by", "Place")
