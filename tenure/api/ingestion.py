@@ -1,19 +1,22 @@
 """The fields that bring text in."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import strawberry
 
 from tenure.api.nodes.sources import Source
 from tenure.api.scalars import JSON, Time
 from tenure.api.session import Info, write_of
-from tenure.errors import InvalidInput
+from tenure.errors import InvalidInput, NotFound
 from tenure.graph import sources
 from tenure.graph.ids import random_id
-from tenure.ingest import drafts, pipeline, planning
+from tenure.ingest import barring, drafts, pipeline, planning
 from tenure.ingest.formats import SUFFIXES
 from tenure.ontology.vocabulary import SourceKind, Trust
+
+Force = Annotated[bool | None, strawberry.argument(description="Also take the files that were forgotten.")]
 
 
 @strawberry.input
@@ -70,15 +73,17 @@ class IngestReport:
     unchanged: int
     retired: int
     failed: list[Problem]
+    skipped: list[Problem] = strawberry.field(description="Files that were forgotten.")
 
     @classmethod
-    def of(cls, report: pipeline.Report) -> "IngestReport":
+    def of(cls, report: pipeline.Report, barred: Sequence[str] = ()) -> "IngestReport":
         return cls(
             added=report["added"],
             updated=report["updated"],
             unchanged=report["unchanged"],
             retired=report["retired"],
             failed=_problems(report["failed"]),
+            skipped=_problems(dict.fromkeys(barred, barring.FORGOTTEN)),
         )
 
 
@@ -110,10 +115,11 @@ class IngestQueries:
         origin: str | None = None,
         space: str | None = None,
         trust: Trust | None = None,
+        force: Force = None,
     ) -> IngestPlan:
         write = await write_of(info, space, trust, None)
         digests = {file.key: file.sha256 for file in files}
-        plan = await planning.plan(info.context.memory, write, collections, origin, digests)
+        plan = await planning.plan(info.context.memory, write, collections, origin, digests, force=bool(force))
         return IngestPlan(
             space=plan.collection.space,
             collection=plan.collection.name,
@@ -142,8 +148,12 @@ class IngestMutations:
         write = await write_of(info, space, trust, idempotency_key)
         id = await pipeline.remember(info.context.memory, write, text, key, at, metadata)
         lens = info.context.lens_after(write, at)
-        # A retry may come after the note was retired.
-        return Source.of(lens, await lens.source.load(id) or await sources.latest(lens.memory.store, lens.view, id))
+        if revision := await lens.source.load(id):
+            return Source.of(lens, revision)
+        # A retry may come after the note was retired or forgotten.
+        if not await sources.heads(lens.memory.store, lens.view, [id]):
+            raise NotFound("This note was stored, and has been forgotten since.")
+        return Source.of(lens, await sources.latest(lens.memory.store, lens.view, id))
 
     @strawberry.field(description="Add or update documents by key.")
     async def add_documents(
@@ -209,12 +219,17 @@ class IngestMutations:
         origin: str | None = None,
         space: str | None = None,
         trust: Trust | None = None,
+        force: Force = None,
         idempotency_key: str | None = None,
     ) -> IngestReport:
         memory, write = info.context.memory, await write_of(info, space, trust, idempotency_key)
         given = [drafts.from_file(memory.ids, file.key, file.decoded()) for file in files]
         into = pipeline.collection_named(memory, write, collection, origin)
-        return IngestReport.of(await pipeline.store(memory, write, into, given))
+        report = await pipeline.store(memory, write, into, given, force=bool(force))
+        barred = report.get("barred", ())
+        return IngestReport.of(
+            report, [one.key for one in given if pipeline.source_id(memory, into, one.key) in barred]
+        )
 
     @strawberry.field(description="Leave sources out of answers from now on. `knownAt` still finds them.")
     async def retire_sources(

@@ -21,6 +21,7 @@ def ingest(
     collection: Annotated[str | None, Option(help="The name to keep the files under.")] = None,
     prune: Annotated[bool, Option("--prune", help="Retire sources whose files are gone.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Report, and change nothing.")] = False,
+    force: Annotated[bool, Option("--force", help="Also take the files that were forgotten.")] = False,
     trust: Trust = None,
     as_json: Json = False,
 ) -> None:
@@ -32,6 +33,7 @@ def ingest(
             collection=collection,
             prune=prune,
             dry_run=dry_run,
+            force=force,
             trust=trust,
             progress=progress,
         )

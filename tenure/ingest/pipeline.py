@@ -3,16 +3,16 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pydantic import JsonValue
 
 from tenure.errors import Conflict, Forbidden, InvalidInput
-from tenure.graph import names, sources
+from tenure.graph import names, sources, tombstones
 from tenure.graph.searchables import Indexed
 from tenure.graph.sources import Collection, Head
 from tenure.graph.store import Transaction
-from tenure.ingest import recorded_decisions
+from tenure.ingest import barring, recorded_decisions
 from tenure.ingest.analysis import Analysed, analyse
 from tenure.ingest.drafts import Draft, check_key, from_text
 from tenure.memory import Memory
@@ -27,13 +27,14 @@ _PROTECTED = "A trusted source has this key, and an untrusted writer cannot chan
 
 
 class Report(TypedDict):
-    """`failed` maps a key to the reason."""
+    """`failed` maps a key to the reason. `barred` holds the ids, never the keys, of files that were forgotten."""
 
     added: int
     updated: int
     unchanged: int
     retired: int
     failed: dict[str, str]
+    barred: NotRequired[list[str]]
 
 
 def collection_named(memory: Memory, write: Write, name: str, origin: str | None = None) -> Collection:
@@ -57,7 +58,11 @@ def _is_protected(write: Write, head: Head | None) -> bool:
     return head is not None and not head.retired and head.trust is Trust.TRUSTED and not write.agent.trusted
 
 
-async def store(memory: Memory, write: Write, collection: Collection, drafts: Sequence[Draft]) -> Report:
+async def store(
+    memory: Memory, write: Write, collection: Collection, drafts: Sequence[Draft], *, force: bool = False
+) -> Report:
+    """`force` also stores the files that were forgotten."""
+    barring.check_force(write, force)
     drafts = _distinct(drafts)
     ids = {draft.key: source_id(memory, collection, draft.key) for draft in drafts}
     seen = await sources.heads(memory.store, write.view, list(ids.values()))
@@ -70,8 +75,13 @@ async def store(memory: Memory, write: Write, collection: Collection, drafts: Se
             raise Conflict(f"Another folder has just taken the name {collection.name!r}. Run the ingest again.")
         heads = await sources.heads(tx, write.view, [ids[one.draft.key] for one in analysed])
         report = Report(added=0, updated=0, unchanged=len(drafts) - len(changed), retired=0, failed={**unreadable})
+        files = {ids[draft.key]: draft.digest for draft in changed if draft.from_file}
+        bars = await barring.bars(memory, tx, collection, files)
+        if bars and not force:
+            report["barred"] = list(bars)
+            report["failed"] = {key: reason for key, reason in unreadable.items() if ids[key] not in bars}
         accepted = []
-        for one in analysed:
+        for one in (one for one in analysed if force or ids[one.draft.key] not in bars):
             head = heads.get(ids[one.draft.key])
             if is_unchanged(write, head, one.draft.digest):
                 report["unchanged"] += 1
@@ -82,6 +92,8 @@ async def store(memory: Memory, write: Write, collection: Collection, drafts: Se
                 accepted.append((one, head))
         if accepted:
             await _revise(memory, tx, write, locked, accepted)
+        if lifted := [id for one, _ in accepted for id in bars.get(ids[one.draft.key], ())]:
+            await tombstones.lift(tx, lifted)
         return report
 
     return await commit(memory, write, work)

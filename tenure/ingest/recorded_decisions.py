@@ -39,7 +39,7 @@ async def update(
         await decisions.create(tx, [version for version, _ in versions])
         await lineage.add_evidence(tx, [(version.record.id, revision.id) for version, revision in versions])
     if versions or earlier:
-        await _relink(tx, collection, stamp)
+        await relink(tx, collection, stamp)
 
 
 def _version(
@@ -82,7 +82,7 @@ def _version(
     return piece.indexed(version)
 
 
-async def _relink(tx: Transaction, collection: Collection, stamp: Stamp) -> None:
+async def relink(tx: Transaction, collection: Collection, stamp: Stamp) -> None:
     """The links follow from all the current records together, so their order of arrival does not matter."""
     records = await decisions.references(tx, collection.audience, collection.name)
     by_key = {record.key: record for record in records}

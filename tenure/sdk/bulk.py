@@ -25,15 +25,18 @@ class BulkWrites:
         collection: str | None = None,
         prune: bool = False,
         dry_run: bool = False,
+        force: bool = False,
         trust: str | None = None,
         progress: Callable[[int, int], object] | None = None,
     ) -> Steps[IngestReport]:
         """Bring memory up to date with a folder or one file. Only new and changed files are uploaded.
 
         `prune` retires the collection's sources whose files are gone. `dry_run` only reports.
+        `force` also takes the files that were forgotten, which are otherwise skipped.
         `progress(done, total)` is told how many of the files to upload have been sent.
         """
-        return ingest_path(path, collection, take.write(space, trust), prune, dry_run, progress)
+        write = {**take.write(space, trust), "force": force or None}
+        return ingest_path(path, collection, write, prune, dry_run, progress)
 
     @Operation
     def add_documents(

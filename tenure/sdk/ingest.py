@@ -76,7 +76,7 @@ def _upload(
         report = replace(report, failed=report.failed + failed)
         if inputs:
             counts = yield from fetch_one(queries.INGEST_FILES, LONG_TIMEOUT, files=inputs, **target)
-            report = plus(report, counts)
+            report = replace(plus(report, counts), skipped=report.skipped + counts.skipped)
         done += len(batch)
         if progress:
             progress(done, len(files))

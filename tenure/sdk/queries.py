@@ -59,6 +59,13 @@ class Counts:
 
 
 @dataclass(frozen=True)
+class FileCounts(Counts):
+    """What the server did with one batch of files."""
+
+    skipped: list[Problem]
+
+
+@dataclass(frozen=True)
 class Plan:
     """How a folder differs from what is stored, by key."""
 
@@ -104,12 +111,16 @@ DECISIONS = Query("decisions", f"about: EntityRef, status: DecisionStatus, {PAGE
 CALLS = Query("calls", f"tool: String, status: CallStatus, {PAGE}", results.ToolCall, PAGED)
 TOOLS = Query("tools", "", results.Tool)
 FILE_TYPES = Query("fileTypes", "", str, "")
-PLAN_INGEST = Query("planIngest", f"files: [FileDigest!]!, collections: [String!]!, origin: String, {WRITE}", Plan)
+PLAN_INGEST = Query(
+    "planIngest", f"files: [FileDigest!]!, collections: [String!]!, origin: String, force: Boolean, {WRITE}", Plan
+)
 
 REMEMBER = Mutation("remember", f"text: String!, key: String, at: Time, metadata: JSON, {WRITE}", results.Source)
 ADD_DOCUMENTS = Mutation("addDocuments", f"documents: [DocumentInput!]!, collection: String, {WRITE}", Counts)
 ADD_CONVERSATION = Mutation("addConversation", f"key: String!, messages: [MessageInput!]!, {WRITE}", Counts)
-INGEST_FILES = Mutation("ingestFiles", f"collection: String!, origin: String, files: [FileInput!]!, {WRITE}", Counts)
+INGEST_FILES = Mutation(
+    "ingestFiles", f"collection: String!, origin: String, files: [FileInput!]!, force: Boolean, {WRITE}", FileCounts
+)
 RETIRE_SOURCES = Mutation("retireSources", "collection: String!, keys: [String!]!, space: String", Counts)
 ADD_ENTITY = Mutation(
     "addEntity",

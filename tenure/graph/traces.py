@@ -1,0 +1,172 @@
+"""Finds what rests on a record that is to be forgotten.
+
+These statements look into every space, since whether a record may be erased depends on its space and not on its
+audience. `memory.erasure.Reckoning` decides what may be touched, and what the caller is told.
+"""
+
+from collections.abc import Sequence
+
+from tenure.graph.searchables import ECHO
+from tenure.graph.store import Reader
+from tenure.graph.view import View
+from tenure.ontology.records import Receipt, Revision, Shape
+
+# What a space holds, in an order of deletion that leaves no record without the names that it refers to.
+IN_A_SPACE = (
+    "Amendment",
+    "Assessment",
+    "Searchable",
+    "Match",
+    "Payload",
+    "ToolCall",
+    "Revision",
+    "Name",
+    "Collection",
+    "Audience",
+)
+
+TRACE = """n{
+    .id, .space, .audience, element: elementId(n), label: [label IN labels(n) WHERE label <> 'Searchable'][0],
+    owner: CASE WHEN n:Revision|Passage THEN n.source_id WHEN n:Name THEN coalesce(n.entity_id, n.id)
+                ELSE coalesce(n.decision_id, n.call_id, n.fact_id, n.id) END
+}"""
+
+
+class Trace(Shape):
+    """A node. `owner` is the id by which users know it: that of its source, decision, call, fact or entity."""
+
+    element: str
+    label: str
+    id: str
+    owner: str
+    space: str | None = None
+    audience: str | None = None
+
+
+async def _traces(graph: Reader, statement: str, view: View | None = None, **parameters: object) -> list[Trace]:
+    found = await graph.column(f"{statement} WITH DISTINCT n RETURN {TRACE}", view, **parameters)
+    return [Trace.model_validate(fields) for fields in found]
+
+
+async def with_key(graph: Reader, view: View, key: str) -> list[Revision]:
+    """The readable revisions under a key, retired or not, without their texts."""
+    found = await graph.column("MATCH (r:Revision {key: $key}) WHERE READABLE(r) RETURN r{.*, text: ''}", view, key=key)
+    return [Revision.model_validate(fields) for fields in found]
+
+
+async def with_digests(graph: Reader, digests: Sequence[str]) -> list[Trace]:
+    return await _traces(graph, "MATCH (n:Revision) WHERE n.digest IN $digests", digests=digests)
+
+
+async def of_sources(graph: Reader, source_ids: Sequence[str]) -> list[Trace]:
+    """Every revision and passage."""
+    statement = "MATCH (s:Source)<-[:OF]-(:Revision)<-[:IN]-{0,1}(n) WHERE s.id IN $ids"
+    return await _traces(graph, statement, ids=source_ids)
+
+
+async def by_id(graph: Reader, ids: Sequence[str]) -> list[Trace]:
+    return await _traces(graph, "MATCH (n:Searchable) WHERE n.id IN $ids", ids=ids)
+
+
+async def resting_on(graph: Reader, view: View, grounds: Sequence[str]) -> list[Trace]:
+    """The facts, and all versions of the decisions, that have no readable evidence but these."""
+    statement = """
+        CALL () {
+            MATCH (e:Revision) WHERE e.id IN $grounds RETURN e
+            UNION MATCH (e:Searchable) WHERE e.id IN $grounds RETURN e
+        }
+        MATCH (e)<-[:EVIDENCE]-(supported:Fact|DecisionVersion)
+        WITH DISTINCT supported, supported.source_id = e.source_id AS read_from_it
+        LET versions = [supported] + COLLECT { MATCH (supported)-[:OF]->(:Decision)<-[:OF]-(v) RETURN v }
+        FILTER read_from_it OR NOT EXISTS {
+            UNWIND versions AS v MATCH (v)-[:EVIDENCE]->(other) WHERE READABLE(other) AND NOT other.id IN $grounds
+        }
+        UNWIND versions AS n
+    """
+    return await _traces(graph, statement, view, grounds=grounds)
+
+
+async def attached_to(graph: Reader, ids: Sequence[str]) -> list[Trace]:
+    """The amendments of these facts, and the assessments of these versions' decisions."""
+    statement = """
+        MATCH (record:Searchable) WHERE record.id IN $ids
+        CALL (record) {
+            MATCH (record)<-[:AMENDS]-(n) RETURN n
+            UNION MATCH (record)-[:OF]->(:Decision)--(n:Assessment) RETURN n
+        }
+    """
+    return await _traces(graph, statement, ids=ids)
+
+
+async def receipts_showing(graph: Reader, ids: Sequence[str], audiences: Sequence[str]) -> list[Receipt]:
+    """Those that showed one of these records or drew on one of these audiences. An uncited one has no edges."""
+    found = await graph.column(
+        """
+        MATCH (r:Receipt) WHERE any(id IN r.shown WHERE id IN $ids) OR any(id IN r.drew_on WHERE id IN $drawn)
+        RETURN properties(r)
+        """,
+        ids=ids,
+        drawn=audiences,
+    )
+    return [Receipt.model_validate(fields) for fields in found]
+
+
+async def citing(graph: Reader, receipt_ids: Sequence[str]) -> list[Trace]:
+    """The records that cite these receipts, and the payloads and outcomes of the calls among them."""
+    statement = "MATCH (r:Receipt)<-[:CITES]-()-[:HAS]->{0,1}(n) WHERE r.id IN $ids"
+    return await _traces(graph, statement, ids=receipt_ids)
+
+
+async def echoes(graph: Reader) -> list[Revision]:
+    """Every revision that repeats one of our prompts."""
+    found = await graph.column(
+        """
+        CALL db.index.fulltext.queryNodes('searchable_text', $text) YIELD node
+        MATCH (node)-[:IN]->(r:Revision)
+        WITH DISTINCT r
+        RETURN properties(r)
+        """,
+        text=f"tags:{ECHO}",
+    )
+    return [Revision.model_validate(fields) for fields in found]
+
+
+async def of_entities(graph: Reader, entity_ids: Sequence[str]) -> list[Trace]:
+    """Their names and matches, and the facts from and to them."""
+    statement = "MATCH (e:Entity)<-[:NAMES|MATCHES|SUBJECT|OBJECT]-(n) WHERE e.id IN $ids"
+    return await _traces(graph, statement, ids=entity_ids)
+
+
+async def in_space(graph: Reader, space: str) -> list[Trace]:
+    statement = "MATCH (n:$($label)) WHERE n.space = $space"
+    return [trace for label in IN_A_SPACE for trace in await _traces(graph, statement, label=label, space=space)]
+
+
+async def grounds_in(graph: Reader, space: str) -> list[str]:
+    """The revisions and passages of a space that are evidence for a record in another."""
+    return await graph.column(
+        "MATCH (n)-[:EVIDENCE]->(e {space: $space}) WHERE n.space <> $space RETURN DISTINCT e.id", space=space
+    )
+
+
+async def receipts_cited_in(graph: Reader, space: str) -> list[str]:
+    return await graph.column(
+        "MATCH ({space: $space})-[:CITES]->(r:Receipt) WHERE r.task IS NOT NULL RETURN DISTINCT r.id", space=space
+    )
+
+
+async def keys_in(graph: Reader, space: str) -> list[str]:
+    return await graph.column("MATCH (r:Revision {space: $space}) RETURN DISTINCT r.key", space=space)
+
+
+async def still_named(graph: Reader, view: View, entity_ids: Sequence[str], apart_from: str | None) -> list[str]:
+    """Those of these entities that have a readable name, in any space but `apart_from`."""
+    return await graph.column(
+        """
+        MATCH (e:Entity)<-[:NAMES]-(n) WHERE e.id IN $ids AND READABLE(n) AND ($space IS NULL OR n.space <> $space)
+        RETURN DISTINCT e.id
+        """,
+        view,
+        ids=entity_ids,
+        space=apart_from,
+    )

@@ -1,0 +1,183 @@
+"""Follows records that are being forgotten to all that rests on them or repeats them, and erases the lot."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from tenure.graph import erasing, lineage, searchables, sources, traces
+from tenure.graph.sources import Collection
+from tenure.graph.store import Transaction
+from tenure.graph.traces import Trace
+from tenure.ingest import recorded_decisions
+from tenure.memory import Memory
+from tenure.memory.erasure import Reckoning
+from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage, Receipt, Revision, Searchable, Stamp
+from tenure.ontology.times import now
+from tenure.ontology.vocabulary import SourceKind, Trust
+
+_QUOTED = 200
+_FORGOTTEN = "(forgotten)"
+
+
+class Sweep:
+    """One transaction's work. It leaves alone the space `apart_from`, which is deleted in batches afterwards."""
+
+    def __init__(self, memory: Memory, tx: Transaction, reckoning: Reckoning, apart_from: str | None = None) -> None:
+        self._memory, self._tx, self._reckoning, self._apart_from = memory, tx, reckoning, apart_from
+        self._everything = replace(reckoning.view, audiences=None)
+        self._receipts: dict[str, Receipt] = {}
+        self._citing: list[Trace] = []
+        self._echoes: list[Revision] | None = None
+        self.doomed: dict[str, Trace] = {}
+        # What a tombstone needs to take the erasure up again.
+        self.shown: set[str] = set()
+        self.left: set[str] = set()
+
+    @property
+    def receipt_ids(self) -> set[str]:
+        return set(self._receipts)
+
+    async def follow(
+        self, found: Iterable[Trace], gone: Iterable[str] = (), grounds: Sequence[str] = (), drawn: Sequence[str] = ()
+    ) -> None:
+        """`gone` and `grounds` are the ids of records and of evidence that go otherwise; `drawn` are audiences."""
+        tx, fresh, ids = self._tx, self._take(found), set(gone)
+        while True:
+            if evidence := [*grounds, *_ids(self.doomed.values(), "Revision", "Passage")]:
+                fresh += self._take(await traces.resting_on(tx, self._reckoning.view, evidence))
+            ids |= set(_ids(fresh, "Passage", "Fact", "DecisionVersion", "Outcome"))
+            self._take(await traces.attached_to(tx, _ids(fresh, "Fact", "DecisionVersion")))
+            receipts = await traces.receipts_showing(tx, list(ids), drawn) if ids or drawn else []
+            self.shown |= {id for receipt in receipts for id in receipt.shown if id in ids}
+            citing = await traces.citing(tx, [one.id for one in receipts if one.id not in self._receipts])
+            self._receipts |= {receipt.id: receipt for receipt in receipts}
+            self._citing += [one for one in citing if one.label not in ("Payload", "Outcome")]
+            fresh = self._take(one for one in citing if one.label in ("Payload", "Outcome"))
+            fresh += self._take(await self._echoing(receipts, ids))
+            ids, drawn = set(), ()
+            if not fresh:
+                return
+
+    def _take(self, found: Iterable[Trace]) -> list[Trace]:
+        new = {one.element: one for one in found if one.element not in self.doomed and one.space != self._apart_from}
+        beyond = [one for one in new.values() if not self._reckoning.reaches(one.space)]
+        self._reckoning.leave("read_only", beyond)
+        self.left |= set(_ids(beyond, "Passage", "Fact", "DecisionVersion"))
+        taken = [one for one in new.values() if self._reckoning.reaches(one.space)]
+        self.doomed |= {one.element: one for one in taken}
+        return taken
+
+    async def _echoing(self, receipts: Sequence[Receipt], ids: set[str]) -> list[Trace]:
+        """The notes and messages that repeat the prompt of one of these receipts where it showed one of `ids`."""
+        if not receipts:
+            return []
+        if self._echoes is None:
+            self._echoes = [one.model_copy(update={"text": _flat(one.text)}) for one in await traces.echoes(self._tx)]
+        if not self._echoes:
+            return []
+        records = await searchables.load(self._tx, self._everything, list(ids & self.shown))
+        lines = {
+            (number, _opening(records[id], spans))
+            for receipt in receipts
+            for number, (id, spans) in enumerate(zip(receipt.shown, receipt.spans, strict=True), 1)
+            if id in records
+        }
+        found = [echo for echo in self._echoes if any(_has_line(echo.text, *line) for line in lines)]
+        # A document that quotes a prompt is mostly something else.
+        documents = {echo.source_id for echo in found if echo.kind is SourceKind.DOCUMENT}
+        parts = await traces.of_sources(self._tx, [echo.source_id for echo in found])
+        self._citing += [one for one in parts if one.owner in documents]
+        return [one for one in parts if one.owner not in documents]
+
+    async def erase(self, also_clear: Sequence[str] = (), has_key: Callable[[str], bool] = lambda _: False) -> None:
+        """`also_clear` are the ids of more receipts that lose their tasks. `has_key` tells more keys that go."""
+        tx, reckoning, doomed = self._tx, self._reckoning, list(self.doomed.values())
+        for one in self._citing:
+            if one.element not in self.doomed and one.space != self._apart_from:
+                reckoning.leave("quoted" if one.label in ("Revision", "Passage") else "cited", [one])
+        tasks = [*also_clear, *(id for id, receipt in self._receipts.items() if receipt.task is not None)]
+        reckoning.erased["tasks"] |= set(await lineage.receipts(tx, reckoning.view, reckoning.agent, tasks))
+        revisions = (await sources.revisions(tx, self._everything, _ids(doomed, "Revision"))).values()
+        collections = {one.id: one for one in (collection_of(self._memory, revision) for revision in revisions)}
+        for _, collection in sorted(collections.items()):
+            await sources.lock_collection(tx, collection)
+        name_ids = await erasing.release_names(tx, _ids(doomed, "Passage", "Fact", "DecisionVersion", "Outcome"))
+        await erasing.clear_tasks(tx, tasks)
+        await erasing.clear_corrections(tx, _ids(doomed, "Fact"))
+        gone = await self._delete(doomed)
+        # Deleting a merge frees the name of the entity that was joined.
+        while unused := [one for one in await erasing.unused_names(tx, name_ids) if reckoning.reaches(one.space)]:
+            gone += await self._delete(unused)
+        entities = {one.owner for one in gone if one.label == "Name" and reckoning.sees(one.audience)}
+        await count_entities(tx, reckoning, entities)
+        if _ids(doomed, "DecisionVersion"):
+            for collection in collections.values():
+                await recorded_decisions.relink(tx, collection, self._stamp(collection))
+        keys = {revision.key for revision in revisions}
+        await _scrub_answers(tx, lambda key: key in keys or has_key(key))
+
+    async def _delete(self, found: Sequence[Trace]) -> list[Trace]:
+        matches = await erasing.matches_without(self._tx, _ids(found, "Name"))
+        gone = list({one.element: one for one in (*matches, *found)}.values())
+        self._reckoning.count(gone)
+        await erasing.delete(self._tx, gone)
+        return gone
+
+    def _stamp(self, collection: Collection) -> Stamp:
+        author = self._reckoning.agent.name
+        return Stamp(
+            space=collection.space, audience=collection.audience, author=author, trust=Trust.TRUSTED, known_from=now()
+        )
+
+
+def collection_of(memory: Memory, revision: Revision) -> Collection:
+    id = memory.ids.of("col", revision.space, revision.collection)
+    return Collection(id=id, space=revision.space, audience=revision.audience, name=revision.collection)
+
+
+async def count_entities(tx: Transaction, reckoning: Reckoning, owners: set[str], space: str | None = None) -> None:
+    """An entity has gone once the caller can read no name of it, whether or not others still can."""
+    ids = {id for id in owners if id.startswith("ent_")}
+    reckoning.erased["entities"] |= ids - set(await traces.still_named(tx, reckoning.view, list(ids), space))
+
+
+def _ids(found: Iterable[Trace], *labels: str) -> list[str]:
+    return [trace.id for trace in found if trace.label in labels]
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.replace("&lt;", "<").split())
+
+
+def _opening(record: Searchable, spans: str) -> str:
+    """The first words that a prompt showed of a record."""
+    whole = ""
+    match record:
+        case DecisionVersion():
+            whole = f"{record.title}\n{record.rationale}"
+        case Passage() | Fact() | Outcome():
+            whole = record.text
+    start, end = json.loads(spans)[0] if spans else (0, len(whole))
+    text = _flat(whole[start:end] or whole)
+    return text if len(text) <= _QUOTED else text[:_QUOTED].rsplit(" ", 1)[0]
+
+
+def _has_line(prompt: str, number: int, opening: str) -> bool:
+    """Between an item's number and its text stands at most a speaker, a heading or a status."""
+    if not opening or opening not in prompt:
+        return False
+    whole_word = r"(?!\w)" if len(opening) < _QUOTED // 2 else ""
+    lead = r"(?:(?:(?!\[\d+\] ).){0,1200}?[\]:)] )?"
+    return re.search(rf"\[{number}\] {lead}{re.escape(opening)}{whole_word}", prompt) is not None
+
+
+async def _scrub_answers(tx: Transaction, goes: Callable[[str], bool]) -> None:
+    """The answers stay, less the keys: without its answer, a late retry would write again what was forgotten."""
+    scrubbed = {}
+    for id, stored in (await erasing.answers_with_failures(tx)).items():
+        answer = json.loads(stored)
+        kept = {key: reason for key, reason in answer["failed"].items() if not goes(key)}
+        if len(kept) < len(answer["failed"]):
+            scrubbed[id] = json.dumps(answer | {"failed": kept | {_FORGOTTEN: "It has been forgotten since."}})
+    await erasing.replace_answers(tx, scrubbed)

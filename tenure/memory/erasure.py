@@ -1,0 +1,144 @@
+"""What an erasure may touch, and what its caller is told."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Literal, TypedDict
+
+from tenure.errors import Forbidden
+from tenure.graph.requests import Request
+from tenure.graph.store import Transaction
+from tenure.graph.traces import Trace
+from tenure.graph.view import View
+from tenure.memory import Memory
+from tenure.memory.writing import once
+from tenure.ontology.grants import Agent, covers
+
+Reason = Literal["cited", "read_only", "not_searched", "copy", "quoted", "namesake", "ambiguous", "key"]
+
+MAX_IDS = 1000
+_EXPLANATIONS: dict[Reason, str] = {
+    "cited": "These cited a context that showed it. They stay, calls without their arguments and results.",
+    "read_only": "These are in spaces that you may not write. Ask an operator to run the same erasure.",
+    "not_searched": "Whatever you may not read is not in this report, and may still hold it. Ask an operator.",
+    "copy": "These sources have the same content. Forget them by key.",
+    "quoted": "These documents quote a prompt that showed it. Forget them by key.",
+    "namesake": "These entities have the same name, or one that contains it. They stay.",
+    "ambiguous": "These hold a name that may mean a namesake. They keep it.",
+    "key": "The key or collection of these sources holds the name. Forget them by key.",
+}
+_KINDS = {
+    "Revision": "revisions",
+    "Passage": "passages",
+    "Fact": "facts",
+    "Amendment": "amendments",
+    "DecisionVersion": "decisions",
+    "Assessment": "assessments",
+    "Name": "names",
+    "Match": "matches",
+    "ToolCall": "calls",
+    "Payload": "payloads",
+    "Outcome": "outcomes",
+    "Receipt": "tasks",
+}
+
+
+class Remainder(TypedDict):
+    reason: Reason
+    explanation: str
+    count: int
+    ids: list[str]
+
+
+class Report(TypedDict):
+    """It is stored as the answer to its idempotency key, so it holds counts and ids alone."""
+
+    erased: dict[str, int]
+    redacted: dict[str, int]
+    remaining: list[Remainder]
+
+
+def check_may_forget(agent: Agent, space: str | None) -> None:
+    if space is not None or not agent.write:
+        agent.space_to_write(space)
+    if not agent.trusted:
+        raise Forbidden(f"{agent.name} is not a trusted agent, so it cannot forget anything.")
+
+
+class Reckoning:
+    """An erasure reaches every record in the spaces that the caller may write, and tells of the readable ones."""
+
+    def __init__(self, agent: Agent, view: View, only: str | None = None) -> None:
+        self.agent, self.view, self.only = agent, view, only
+        self._audiences = None if view.audiences is None else frozenset(view.audiences)
+        self.erased: dict[str, set[str]] = defaultdict(set)
+        self.redacted: dict[str, set[str]] = defaultdict(set)
+        self.remaining: dict[Reason, set[str]] = defaultdict(set)
+
+    def concerns(self, space: str | None) -> bool:
+        return self.only in (None, space)
+
+    def reaches(self, space: str | None) -> bool:
+        return space is not None and self.concerns(space) and covers(self.agent.write, space)
+
+    def sees(self, audience: str | None) -> bool:
+        return self._audiences is None or audience in self._audiences
+
+    def count(self, traces: Iterable[Trace], *, redacted: bool = False) -> None:
+        counts = self.redacted if redacted else self.erased
+        for trace in traces:
+            if trace.label in _KINDS and self.sees(trace.audience):
+                counts[_KINDS[trace.label]].add(trace.owner if trace.label == "DecisionVersion" else trace.id)
+                if trace.label == "Revision":
+                    counts["sources"].add(trace.owner)
+
+    def leave(self, reason: Reason, traces: Iterable[Trace]) -> None:
+        self.remaining[reason] |= {one.owner for one in traces if self.sees(one.audience) and self.concerns(one.space)}
+
+    def report(self) -> Report:
+        left = {reason: sorted(ids) for reason, ids in self.remaining.items() if ids}
+        if self._audiences is not None:
+            # Said whether or not there is anything, or it would tell the caller that there is.
+            left["not_searched"] = []
+        return Report(
+            erased={kind: len(ids) for kind, ids in sorted(self.erased.items()) if ids},
+            redacted={kind: len(ids) for kind, ids in sorted(self.redacted.items()) if ids},
+            remaining=[
+                Remainder(reason=reason, explanation=text, count=len(left[reason]), ids=left[reason][:MAX_IDS])
+                for reason, text in _EXPLANATIONS.items()
+                if reason in left
+            ],
+        )
+
+
+class _RolledBack(Exception):
+    def __init__(self, report: Report | None) -> None:
+        self.report = report
+
+
+async def carry_out(
+    memory: Memory, request: Request | None, work: Callable[[Transaction], Awaitable[Report]], *, dry_run: bool
+) -> Report:
+    """A dry run does the same work and rolls it back, so the two cannot report differently."""
+    if not dry_run:
+        return await once(memory, request, work)
+
+    async def rehearse(tx: Transaction) -> Report:
+        raise _RolledBack(await work(tx))
+
+    try:
+        return await memory.store.transact(rehearse)
+    except _RolledBack as rehearsed:
+        assert rehearsed.report is not None
+        return rehearsed.report
+
+
+async def earlier_report(memory: Memory, request: Request | None) -> Report | None:
+    """The answer that this idempotency key was given, if it was. The key stays free otherwise."""
+
+    async def unanswered(_: Transaction) -> Report:
+        raise _RolledBack(None)
+
+    try:
+        return await once(memory, request, unanswered)
+    except _RolledBack:
+        return None
