@@ -19,7 +19,14 @@ Report = Callable[[str], None]
 Waiting = Callable[[str], AbstractContextManager[Report]]
 
 # These say where downloads are. Any other setting could lead to the user's own store or port.
-_KEPT_SETTINGS = ("TENURE_CACHE", "TENURE_EMBEDDER")
+_KEPT_SETTINGS = (
+    "TENURE_CACHE",
+    "TENURE_EMBEDDER",
+    "TENURE_EMBEDDER_KEY",
+    "TENURE_EMBEDDER_URL",
+    "TENURE_PASSAGE_PREFIX",
+    "TENURE_QUERY_PREFIX",
+)
 _ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 

@@ -10,7 +10,7 @@ from tenure import AsyncClient, CallStatus, Client, Context, NewAgent
 METHODS = """add_agent add_conversation add_documents add_entity assert_fact call_tool calls close context
 decide decisions entities facts get graphql ingest record_call remember search sources tools"""
 EXPORTS = """Agent AsyncClient CallStatus Client Conflict Context Decision DecisionLink DecisionStatus Entity
-Fact Forbidden IngestReport InvalidInput Item ItemKind NewAgent NotFound OntologyViolation Passage Problem
+Explanation Fact Forbidden IngestReport InvalidInput Item ItemKind NewAgent NotFound OntologyViolation Passage Problem
 Receipt SetupError Source SourceKind TenureError Tool ToolCall Trust Unauthenticated Unavailable"""
 HEAVY = "fastapi llama_index mcp neo4j numpy onnxruntime pydantic spacy strawberry tokenizers uvicorn"
 
