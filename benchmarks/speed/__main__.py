@@ -11,7 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from benchmarks.speed import corpus, loading, peers, report, serving, stores, targets
+from benchmarks.servers import running
+from benchmarks.speed import asking, corpus, loading, peers, report, stores, targets
 from benchmarks.speed.timing import Tasks, Timing
 from tenure.errors import TenureError
 from tenure.models.embedder import MODEL_FILES
@@ -56,7 +57,7 @@ def _arguments() -> argparse.Namespace:
 
 def _system(name: str, work: Path, prepared: Path, settings: Settings, models: Models) -> System:
     if name == "tenure":
-        return work / name / prepared.name, partial(loading.load, settings, models, prepared), serving.time_context
+        return work / name / prepared.name, partial(loading.load, settings, models, prepared), asking.time_context
     python = peers.environment(work / "peers" / "venv")
     model = hub_files(settings.embedder, MODEL_FILES, settings.cache, log.info).resolve()
     peer = peers.Peer(name, python, prepared, model, models.embedder.fingerprint)
@@ -77,7 +78,7 @@ def _run(arguments: argparse.Namespace, settings: Settings, work: Path) -> int:
         ]
     results: dict[int, dict[str, Timing]] = {size: {} for size in arguments.sizes}
     for size, store, time in runs:
-        with stores.running(store, settings.cache) as endpoint:
+        with running(store, settings.cache) as endpoint:
             for system, timing in time(endpoint, tasks).items():
                 log.info("%s, at %d: median %.1f ms, p95 %.1f ms", system, size, timing.median, timing.p95)
                 results[size][system] = timing

@@ -1,29 +1,19 @@
-"""Loaded stores, kept between runs, and the one Neo4j that runs at a time."""
+"""Loaded stores, kept between runs."""
 
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
-from tenure.runtime.neo4j_server import Endpoint, PrivateNeo4j, stop_stray
+from benchmarks.servers import running
+from tenure.runtime.neo4j_server import Endpoint, stop_stray
 
 log = logging.getLogger(__name__)
 
-HEAP, PAGE_CACHE = "2g", "2g"
 
 # Adds the corpus's passages from a start to a stop.
 Load = Callable[[Endpoint, int, int], None]
-
-
-@contextmanager
-def running(store: Path, cache: Path) -> Iterator[Endpoint]:
-    neo4j = PrivateNeo4j(store, cache, heap=HEAP, page_cache=PAGE_CACHE, report=log.debug)
-    try:
-        yield neo4j.start()
-    finally:
-        neo4j.stop()
 
 
 def ensure(folder: Path, size: int, cache: Path, load: Load) -> Path:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True, slots=True)
 class Weights:
     # A record against the task.
-    words: float = 0.2
+    words: float = 0.15
     identifier: float = 0.4
     date: float = 0.35
     opening: float = 0.06

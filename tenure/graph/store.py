@@ -72,10 +72,17 @@ def _check_address(uri: str) -> None:
         raise exceptions.ConfigurationError(str(error)) from error
 
 
+class _Unprinted(list[Any]):
+    """The driver prints every parameter for its debug log, even with that off. For vectors that is slow."""
+
+    def __repr__(self) -> str:
+        return "[…]"
+
+
 def _with_view(view: View | None, parameters: dict[str, Any]) -> dict[str, Any]:
-    if view is None:
-        return parameters
-    return {"audiences": view.audiences, "as_of": view.as_of, "known_at": view.known_at, **parameters}
+    if view is not None:
+        parameters = {"audiences": view.audiences, "as_of": view.as_of, "known_at": view.known_at, **parameters}
+    return {name: _Unprinted(value) if isinstance(value, list) else value for name, value in parameters.items()}
 
 
 @contextmanager

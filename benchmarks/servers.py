@@ -1,37 +1,35 @@
-"""Times `context` as a user meets it: through the SDK, against a `tenure serve` process."""
+"""A private Neo4j, and a `tenure serve` process on it."""
 
+import logging
 import os
-import secrets
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from benchmarks.speed.loading import SPACE
-from benchmarks.speed.timing import Ask, Tasks, Timing, measure
-from tenure import Client
 from tenure.errors import SetupError
 from tenure.home import Home
-from tenure.runtime.neo4j_server import Endpoint
+from tenure.runtime.neo4j_server import Endpoint, PrivateNeo4j
 
-OWNER, AGENT = "Tenure `context`, owner", "Tenure `context`, agent"
+log = logging.getLogger(__name__)
 
-
-def time_context(endpoint: Endpoint, tasks: Tasks) -> dict[str, Timing]:
-    with _server(endpoint) as (url, token), Client(url, token=token) as owner:
-        granted = owner.add_agent(f"reader-{secrets.token_hex(4)}", read=[SPACE])
-        with Client(url, token=granted.token) as agent:
-            return measure({OWNER: _asking(owner), AGENT: _asking(agent)}, tasks)
-
-
-def _asking(client: Client) -> Ask:
-    return lambda task: client.context(task).items
+HEAP, PAGE_CACHE = "2g", "2g"
 
 
 @contextmanager
-def _server(endpoint: Endpoint) -> Iterator[tuple[str, str]]:
+def running(store: Path, cache: Path) -> Iterator[Endpoint]:
+    neo4j = PrivateNeo4j(store, cache, heap=HEAP, page_cache=PAGE_CACHE, report=log.debug)
+    try:
+        yield neo4j.start()
+    finally:
+        neo4j.stop()
+
+
+@contextmanager
+def serving(endpoint: Endpoint) -> Iterator[tuple[str, str]]:
     """The URL and the owner's token."""
     with tempfile.TemporaryDirectory(prefix="tenure-speed-") as folder:
         home = Home(folder)
@@ -42,8 +40,8 @@ def _server(endpoint: Endpoint) -> Iterator[tuple[str, str]]:
             "TENURE_NEO4J_PASSWORD": endpoint.password,
             "TENURE_NEO4J_DATABASE": endpoint.database,
         }
-        with home.log.open("ab") as log:
-            server = subprocess.Popen([sys.executable, "-m", "tenure", "serve"], env=env, stdout=log, stderr=log)
+        with home.log.open("ab") as output:
+            server = subprocess.Popen([sys.executable, "-m", "tenure", "serve"], env=env, stdout=output, stderr=output)
         try:
             while not ((state := home.server()) and state.url):
                 if server.poll() is not None:
