@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.speed import peers, stores
+from benchmarks import servers
+from benchmarks.speed import peers
 from benchmarks.speed.targets import SIZES, Results, Target
 from tenure.runtime.neo4j_jars import NEO4J_VERSION
 
@@ -53,7 +54,7 @@ def conditions(results: Results, embedder: str, warm_up: int) -> str:
     ours = ", ".join(f"{name} {version(name)}" for name in ("tenure", "neo4j", "onnxruntime"))
     lines = [
         f"Hardware: {_processor()}, {psutil.cpu_count()} logical cores, {memory:.0f} GiB; {platform.platform()}.",
-        f"Neo4j Community {NEO4J_VERSION}, heap {stores.HEAP}, page cache {stores.PAGE_CACHE}, started anew each time.",
+        f"Neo4j Community {NEO4J_VERSION}, heap {servers.HEAP}, page cache {servers.PAGE_CACHE}, started anew each time.",
         f"Python {platform.python_version()}, {ours}. Embedder: {embedder}.",
         f"Every time includes the task's embedding, and follows a warm-up on {warm_up} other tasks.",
     ]

@@ -35,7 +35,7 @@ _USAGE = """
 
 async def usage(graph: Reader, view: View, norms: Sequence[str]) -> dict[str, Usage]:
     [rows] = await graph.column(
-        f"UNWIND $norms AS norm {_USAGE} RETURN collect([norm, mentions, titled, speaks, entities])", view, norms=norms
+        f"UNWIND @norms AS norm {_USAGE} RETURN collect([norm, mentions, titled, speaks, entities])", view, norms=norms
     )
     return {norm: Usage(*rest) for norm, *rest in rows}
 
@@ -58,10 +58,10 @@ _THROUGH_NAMES = (
             MATCH (name)<-[:MENTIONS]-(n)
             RETURN n, one.weights[1] / sqrt(one.mentions + 0.01) AS weight
         }
-        WITH n, max(weight) AS weight ORDER BY weight DESC LIMIT 4 * $limit + size($have)
-        FILTER NOT n.id IN $have AND CURRENT(n) AND LABELLED(n)
+        WITH n, max(weight) AS weight ORDER BY weight DESC LIMIT $shortlist
+        FILTER NOT n.id IN @have AND CURRENT(n) AND LABELLED(n)
         LET body = n.body
-        WITH n ORDER BY weight * (1 + size([term IN $terms WHERE body CONTAINS term])) DESC, n.id LIMIT $limit
+        WITH n ORDER BY weight * (1 + size([term IN @terms WHERE body CONTAINS term])) DESC, n.id LIMIT $limit
         RETURN CANDIDATE(n)
     }]
     """
@@ -86,6 +86,7 @@ async def through_names(
         weights=weights,
         terms=[f" {term} " for term in terms],
         limit=limit,
+        shortlist=4 * limit + len(probe.have),
         hub=HUB,
         most_titled=_MOST_TITLED,
         **probe.parameters,
@@ -129,7 +130,7 @@ async def at_places(graph: Reader, view: View, probe: Probe, places: Sequence[tu
     """The passages at these threads and positions."""
     [rows] = await graph.column(
         """
-        UNWIND $places AS place
+        UNWIND @places AS place
         MATCH (n:Passage {thread: place[0], position: place[1]}) WHERE CURRENT(n) AND LABELLED(n)
         RETURN collect(CANDIDATE(n))
         """,

@@ -9,7 +9,7 @@ from tenure.ontology.records import Receipt
 
 
 async def create_receipt(graph: Reader, receipt: Receipt) -> None:
-    await graph.column("CREATE (r:Receipt) SET r = $receipt", receipt=receipt.model_dump())
+    await graph.column("CREATE (r:Receipt) SET r = @receipt", receipt=receipt.model_dump())
 
 
 async def receipts(graph: Reader, view: View, reader: Agent, ids: Sequence[str]) -> dict[str, Receipt]:

@@ -40,12 +40,12 @@ class Matching:
 
 _SEEDS = """
     CALL () {
-        UNWIND $near AS wanted
-        LET vector = CASE WHEN wanted.by_topic THEN $topic ELSE $vector END,
+        UNWIND @near AS wanted
+        LET vector = CASE WHEN wanted.by_topic THEN @topic ELSE $vector END,
             kinds = wanted.kinds, since = wanted.since, until = wanted.until
         CALL (wanted, vector, kinds, since, until) {
             MATCH (n:Searchable) SEARCH n IN (VECTOR INDEX searchable_vector FOR vector
-                WHERE n.audience IN $audiences AND n.kind IN kinds
+                WHERE n.audience IN @audiences AND n.kind IN kinds
                   AND n.valid_from >= since AND n.valid_from <= until AND n.valid_to > $as_of
                   AND n.known_from <= $known_at AND n.known_to > $known_at
                 LIMIT $reach)
@@ -54,7 +54,7 @@ _SEEDS = """
         }
         RETURN wanted.name AS name, found
       UNION ALL
-        UNWIND $matching AS wanted
+        UNWIND @matching AS wanted
         CALL (wanted) {
             CALL db.index.fulltext.queryNodes('searchable_text', wanted.text, {limit: wanted.reach}) YIELD node, score
             FILTER CURRENT(node)
@@ -69,7 +69,7 @@ _SEEDS = """
     RETURN collect([CANDIDATE(n), found_by])
 """
 # The index's filter has no OR.
-_UNSCOPED_SEEDS = _SEEDS.replace("n.audience IN $audiences AND ", "")
+_UNSCOPED_SEEDS = _SEEDS.replace("n.audience IN @audiences AND ", "")
 
 
 async def seeds(

@@ -26,7 +26,7 @@ class Transaction:
         self._transaction = transaction
 
     async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
-        result = await self._transaction.run(expand(statement), _with_view(view, parameters))
+        result = await self._transaction.run(*_bound(statement, view, parameters))
         return await result.value()
 
 
@@ -51,7 +51,7 @@ class Store:
         """One statement in a transaction of its own: one round trip."""
         with _translated():
             async with self._driver.session(database=self._database, fetch_size=-1) as session:
-                result = await session.run(expand(statement), _with_view(view, parameters))
+                result = await session.run(*_bound(statement, view, parameters))
                 return await result.value()
 
     async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
@@ -79,10 +79,14 @@ class _Unprinted(list[Any]):
         return "[…]"
 
 
-def _with_view(view: View | None, parameters: dict[str, Any]) -> dict[str, Any]:
+def _bound(statement: str, view: View | None, values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    cypher, opaque = expand(statement)
     if view is not None:
-        parameters = {"audiences": view.audiences, "as_of": view.as_of, "known_at": view.known_at, **parameters}
-    return {name: _Unprinted(value) if isinstance(value, list) else value for name, value in parameters.items()}
+        values = {"audiences": view.audiences, "as_of": view.as_of, "known_at": view.known_at, **values}
+    values = {name: _Unprinted(value) if isinstance(value, list) else value for name, value in values.items()}
+    # Even a parameter that the statement does not use is part of the key under which its plan is kept.
+    parameters = {name: value for name, value in values.items() if f"${name}" in cypher}
+    return cypher, parameters | {"opaque": {name: values[name] for name in opaque}}
 
 
 @contextmanager

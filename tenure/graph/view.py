@@ -16,18 +16,19 @@ class View:
     known_at: Instant
 
 
-_READABLE = r"($audiences IS NULL OR \1.audience IN $audiences)"
+_OPAQUE = re.compile(r"(?<![\w'])@([a-z_]+)")
+_READABLE = r"(@audiences IS NULL OR \1.audience IN @audiences)"
 _KNOWN = _READABLE + r" AND \1.known_from <= $known_at AND \1.known_to > $known_at"
 _CURRENT = _KNOWN + r" AND \1.valid_from <= $as_of AND \1.valid_to > $as_of"
 _MACROS = {
     "READABLE": f"({_READABLE})",
     "KNOWN": f"({_KNOWN})",
     "CURRENT": f"({_CURRENT})",
-    "LABELLED": r"all(choices IN $labels WHERE any(label IN choices WHERE label IN \1.labels))",
+    "LABELLED": r"all(choices IN @labels WHERE any(label IN choices WHERE label IN \1.labels))",
     # What `candidates.candidate` reads.
     "CANDIDATE": r"""[
         \1.id, vector.similarity.cosine(\1.vector, $vector),
-        CASE WHEN $topic IS NOT NULL THEN vector.similarity.cosine(\1.vector, $topic) END,
+        CASE WHEN @topic IS NOT NULL THEN vector.similarity.cosine(\1.vector, @topic) END,
         \1.body, \1.names, \1.valid_from,
         CASE WHEN \1:Passage
             THEN [\1.text, \1.title, \1.thread, \1.position, \1.source_kind, \1.speaker, \1.decision_id, \1.kind]
@@ -39,9 +40,18 @@ _MACROS = {
 
 
 @cache
-def expand(statement: str) -> str:
-    """`READABLE(n)` tests the scope, `KNOWN(n)` also `known_at`, and `CURRENT(n)` also `as_of`."""
+def expand(statement: str) -> tuple[str, frozenset[str]]:
+    """The Cypher, and the parameters that it takes inside the map `$opaque`.
+
+    `READABLE(n)` tests the scope, `KNOWN(n)` also `known_at`, and `CURRENT(n)` also `as_of`.
+
+    `@name` is a parameter that the planner cannot see. Neo4j plans a statement anew, for up to a second, for each
+    combination of its parameters' types and rough lengths.
+    """
     for name, replacement in _MACROS.items():
         statement = re.sub(rf"\b{name}\((\w+)\)", replacement, statement)
+    opaque = frozenset(_OPAQUE.findall(statement))
+    statement = _OPAQUE.sub(r"$opaque.\1", statement)
     # A user's own server may default to Cypher 5. The few statements that must run on any version say so.
-    return statement.removeprefix("ANY VERSION") if statement.startswith("ANY ") else f"CYPHER 25 {statement}"
+    cypher = statement.removeprefix("ANY VERSION") if statement.startswith("ANY ") else f"CYPHER 25 {statement}"
+    return cypher, opaque

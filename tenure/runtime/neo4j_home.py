@@ -36,6 +36,8 @@ db.tx_log.preallocate=false
 db.lock.acquisition.timeout=10s
 db.query.default_language=CYPHER_25
 internal.dbms.bolt.netty_server_shutdown_quiet_period_duration=50ms
+# Otherwise each statement is planned anew for every combination of its parameters' rough lengths.
+internal.cypher.use_parameter_size=false
 """
 
 

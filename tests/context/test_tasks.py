@@ -98,7 +98,7 @@ def test_metadata_filters_hold_against_many_better_matches(own):
 
 
 def test_passages_of_a_rejected_record_say_so(own):
-    text = "# 7. Tabs\n\n## Status\n\nRejected\n\n## Context\n\nWho knows.\n\n## Decision\n\nUse tabs."
+    text = "# 7. Tabs\n\n## Status\n\nRejected\n\n## Context\n\nEditors differ.\n\n## Decision\n\nUse tabs."
     own.add_documents([{"key": "0007-tabs.md", "text": text}])
     context = own.context("Reformat the code with tabs")
     assert {item.status for item in context.items} == {"rejected"}
