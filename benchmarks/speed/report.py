@@ -54,7 +54,7 @@ def conditions(results: Results, embedder: str, warm_up: int) -> str:
     ours = ", ".join(f"{name} {version(name)}" for name in ("tenure", "neo4j", "onnxruntime"))
     lines = [
         f"Hardware: {_processor()}, {psutil.cpu_count()} logical cores, {memory:.0f} GiB; {platform.platform()}.",
-        f"Neo4j Community {NEO4J_VERSION}, heap {servers.HEAP}, page cache {servers.PAGE_CACHE}, started anew each time.",
+        f"Neo4j Community {NEO4J_VERSION}, heap {servers.HEAP}, page cache {servers.PAGE_CACHE}, fresh each time.",
         f"Python {platform.python_version()}, {ours}. Embedder: {embedder}.",
         f"Every time includes the task's embedding, and follows a warm-up on {warm_up} other tasks.",
     ]

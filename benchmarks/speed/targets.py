@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from benchmarks.speed.asking import AGENT, OWNER
 from benchmarks.speed.peers import GRAPHITI, HYBRID
-from benchmarks.speed.serving import AGENT, OWNER
 from benchmarks.speed.timing import Timing
 
 SIZES = (10_000, 100_000)

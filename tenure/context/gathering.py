@@ -49,11 +49,14 @@ class Gatherer:
             ranked = self._ranker.rank(hop=round > 0)
             probe = replace(probe, have=list(self.pool.candidates))
             steps = [self._around_entities(probe)]
-            if round < self._weights.hops:
+            if round < self._weights.hops and (round == 0 or self._ranker.leaves_open(ranked)):
                 steps.append(self._through_names(probe, ranked, _HOP_LIMITS[round]))
             if self._weights.second_previous:
                 steps.append(self._neighbouring_turns(probe, ranked))
+            size = len(self.pool.candidates), len(self.pool.usage), len(self.pool.around)
             await asyncio.gather(*steps)
+            if round and size == (len(self.pool.candidates), len(self.pool.usage), len(self.pool.around)):
+                return ranked
         await self._drop_ended_facts()
         return self._ranker.rank(hop=True)
 
@@ -108,15 +111,18 @@ class Gatherer:
             named = {norm: (1.0, 0.5 * (norm not in pool.speakers)) for norm in pool.named}
             named = {norm: weight for norm, weight in named.items() if _leads_somewhere(pool.usage[norm])}
 
-        async def from_indexes() -> None:
-            pool.add(await search.seeds(self._memory.store, self._view, probe, near, matching))
-
         async def from_names() -> list[Candidate]:
             if not named:
                 return []
             return (await hops.through_names(self._memory.store, self._view, probe, named, task.terms[:50], 10))[1]
 
-        _, by_name = await asyncio.gather(from_indexes(), from_names())
+        # Apart, so that the database works on them at once.
+        by_meaning, by_words, by_name = await asyncio.gather(
+            search.seeds(self._memory.store, self._view, probe, near, []),
+            search.seeds(self._memory.store, self._view, probe, [], matching),
+            from_names(),
+        )
+        pool.add([*by_meaning, *by_words])
         pool.add(by_name, "name")
         pool.seeds = len(pool.candidates)
         await self._around_entities(probe)
@@ -161,9 +167,11 @@ class Gatherer:
     async def _drop_ended_facts(self) -> None:
         """A fact's end follows from its successors. Those that hold lead on to the entities at their other end."""
         pool = self.pool
-        stated = [one.record for one in pool.candidates.values() if isinstance(one.record, Fact)]
-        unchecked = [fact for fact in stated if fact.id not in pool.periods]
-        pool.periods |= await histories.periods_of(self._memory, self._view, unchecked)
+        stated = [one.stated for one in pool.candidates.values() if isinstance(one.stated, Fact)]
+        unchecked = [fact for fact in stated if fact.id not in self._checked]
+        periods = await facts.periods_of(self._memory, self._view, unchecked)
+        self._checked.update(fact.id for fact in unchecked)
+        pool.ended.update(id for id, period in periods.items() if not period.holds(self._view.as_of))
         for fact in stated:
             if not (fact.id in pool.periods and pool.periods[fact.id].covers(self._view.as_of)):
                 pool.ended.add(fact.id)

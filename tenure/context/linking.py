@@ -65,11 +65,8 @@ def follow_links(scored: Sequence[Scored], pool: Pool, coverage: Coverage, weigh
 class _Links:
     def __init__(self, scored: Sequence[Scored], pool: Pool, weights: Weights) -> None:
         self._pool, self._weights = pool, weights
-        self._titled: dict[str, list[Scored]] = defaultdict(list)
         self._mentioning: dict[str, list[Scored]] = defaultdict(list)
         for one in scored:
-            for norm in titles_of(one.candidate):
-                self._titled[norm].append(one)
             for norm in one.candidate.names:
                 self._mentioning[norm].append(one)
 
@@ -80,10 +77,12 @@ class _Links:
             if (used := pool.usage.get(norm)) is None:
                 continue
             in_task = norm in pool.named
-            if norm not in own:
+            if used.titled and norm not in own:
                 strength = max(1, used.titled) ** -0.5 * max(1, used.mentions) ** -0.15
-                for target in self._titled.get(norm, ()):
-                    yield target, strength * (weights.shared_task_name if in_task else 1), norm
+                # A document's opening passages count as mentions of its title.
+                for target in self._mentioning[norm]:
+                    if norm in titles_of(target.candidate):
+                        yield target, strength * (weights.shared_task_name if in_task else 1), norm
             if norm in source.names and used.mentions <= HUB:
                 kind = weights.cited_by if norm in own else weights.shared_task_name if in_task else weights.shared_name
                 for target in self._mentioning[norm]:

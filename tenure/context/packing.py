@@ -92,9 +92,12 @@ class _Packer:
         parts: dict[object, str] = {group.section: group.section, group: group.frame}
         if group.fenced:
             parts[prompt.WARNING] = prompt.WARNING
+        if self._left < _SMALLEST_EXCERPT and len(item.text.split()) > self._left:
+            return False
         overhead = sum(count_tokens(text) for part, text in parts.items() if part not in self._paid)
         room = min(room, self._left - overhead)
-        cost = count_tokens(prompt.line(item, place + 1))
+        # No word takes less than a token, so most items that are too long need not be counted.
+        cost = room + 1 if len(item.text.split()) > room else count_tokens(prompt.line(item, place + 1))
         if cost > room:
             cut = excerpt(item, place + 1, room, self._terms) if may_cut and room >= _SMALLEST_EXCERPT else None
             if cut is None:

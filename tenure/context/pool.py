@@ -39,8 +39,7 @@ class Pool:
     def add(self, found: Iterable[Candidate], by: str | None = None) -> None:
         for candidate in found:
             kept = self.candidates.setdefault(candidate.id, candidate)
-            if by and by not in kept.found_by:
-                kept.found_by.append(by)
+            kept.found_by = list(dict.fromkeys([*kept.found_by, *candidate.found_by, *([by] if by else [])]))
 
     def involve(self, entity_id: str, involvement: Involvement) -> None:
         known = self.entities.get(entity_id)

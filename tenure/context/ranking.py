@@ -22,6 +22,8 @@ _SIMILAR = 0.3
 _WORDED = 0.45
 # An identifier singles a record out if no more seeds than this have it.
 _FEW = 4
+_BEST_FEW = 3
+_LEFT_OPEN = 0.25
 
 
 class Ranker:
@@ -42,6 +44,11 @@ class Ranker:
 
     def not_covered_by(self, candidate: Candidate) -> list[str]:
         return [term for term in self.topic_terms if term not in self._coverage.of(candidate)]
+
+    def leaves_open(self, ranked: list[Scored]) -> bool:
+        """Whether the best few together still lack much of the task's wording, which a further hop might bring."""
+        covered = {term for one in ranked[:_BEST_FEW] for term in self._coverage.of(one.candidate)}
+        return sum(term not in covered for term in self.topic_terms) > _LEFT_OPEN * len(self.topic_terms)
 
     def rank(self, *, hop: bool) -> list[Scored]:
         pool, weights = self._pool, self._weights
@@ -68,7 +75,7 @@ class Ranker:
             one.add("meaning", candidate.similarity)
             one.add("words", weights.words * sum(words.values()))
             self._score_names(one)
-        if candidate.record is None:
+        if candidate.is_passage:
             one.add("opening", weights.opening / (1 + candidate.position))
         if any(coverage.holders[term] <= _FEW for term in pool.task.exact.intersection(words)):
             one.add("identifier", weights.identifier)
@@ -94,16 +101,20 @@ class Ranker:
                 lifts[norm] = weight * min(1.0, 0.3 + 0.35 * len(terms(norm))) / used.titled**0.5
         return lifts
 
+    @cached_property
+    def _title_terms(self) -> list[str]:
+        """One term of each such title. A candidate that has none need not have its title read."""
+        return [max(terms(norm), key=len, default="") for norm in self._title_lifts]
+
     def _is_proper(self, norm: str) -> bool:
         return not self._pool.task.capitalised.isdisjoint(norm.split(" "))
 
     def _score_names(self, one: Scored) -> None:
         pool, candidate = self._pool, one.candidate
-        for norm in sorted(titles_of(candidate).intersection(self._title_lifts), key=self._title_lifts.__getitem__)[
-            -1:
-        ]:
-            one.add("title", self._title_lifts[norm])
-            one.path = (norm,)
+        lifts = self._title_lifts
+        if any(word in candidate.body for word in self._title_terms) and (named := titles_of(candidate) & lifts.keys()):
+            one.path = (max(sorted(named), key=lifts.__getitem__),)
+            one.add("title", lifts[one.path[0]])
         rarity = sum(
             max(1, pool.usage[norm].mentions) ** -0.5
             for norm in pool.named.intersection(candidate.names)
@@ -115,7 +126,7 @@ class Ranker:
         """Each further record of one kind around one entity gets less, so that a hub cannot fill the context."""
         seen: Counter[object] = Counter()
         for one in best_first:
-            record, reached = one.candidate.record, self._pool.around.get(one.candidate.id)
+            record, reached = one.candidate.stated, self._pool.around.get(one.candidate.id)
             if record and reached:
                 went_well = isinstance(record, Outcome) and record.status is CallStatus.SUCCEEDED
                 share = 1.2 if isinstance(record, DecisionVersion) else 0.5 if went_well else 1.0

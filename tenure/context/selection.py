@@ -1,6 +1,5 @@
 """Turns the best candidates into items, and says how each decision among them stands."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +8,6 @@ from tenure.context.items import Explanation, Item
 from tenure.context.scores import Scored
 from tenure.context.task import Options
 from tenure.context.weights import Weights
-from tenure.graph import searchables
 from tenure.graph.view import View
 from tenure.memory import Memory, decisions
 from tenure.memory.standing import Standing
@@ -44,7 +42,7 @@ def governing(ranked: Sequence[Scored], weights: Weights) -> list[tuple[str, Sco
     for id, ones in parts.items():
         ones.sort(key=_direct, reverse=True)
         lead = ones[0]
-        own = next((one for one in ones if one.candidate.record), None)
+        own = next((one for one in ones if one.candidate.stated), None)
         scored = lead.copy()
         scored.add("hop", -lead.signals.get("hop", 0))
         support = sum(_direct(one) / rank for rank, one in enumerate(ones[1:6], 1) if one is not own)
@@ -74,21 +72,17 @@ async def select(
     governs = governing(ranked, weights)[:most] if ItemKind.DECISION in options.kinds else []
     chosen = []
     for one in ranked:
-        record = one.candidate.record
+        record = one.candidate.stated
         kind = record.kind if record else ItemKind.PASSAGE
         if kind in options.kinds and not isinstance(record, DecisionVersion) and (record or characters > 0):
             chosen.append(one)
             characters -= len(one.candidate.text)
     chosen = chosen[:most]
     ids = {id for id, _ in governs} | {id for one in chosen if (id := one.candidate.decision_id)}
-    passages, standings = await asyncio.gather(
-        searchables.load(memory.store, view, [one.candidate.id for one in chosen if not one.candidate.record]),
-        decisions.standings(memory, view, list(ids)),
-    )
+    standings = await decisions.standings(memory, view, list(ids))
     items = [
-        Item(record, one.score, standings.get(one.candidate.decision_id or ""), explanation=_explain(one))
+        Item(one.candidate.record, one.score, standings.get(one.candidate.decision_id or ""), explanation=_explain(one))
         for one in chosen
-        if (record := one.candidate.record or passages.get(one.candidate.id))
     ]
     decided = [
         Item(standings[id].version, one.score, standings[id], explanation=_explain(one))

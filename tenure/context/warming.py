@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tenure.graph import decisions, facts, hops, search, searchables
+from tenure.graph import decisions, facts, hops, search
 from tenure.graph.candidates import Probe
 from tenure.graph.search import Matching, Near
 from tenure.graph.view import View
@@ -23,6 +23,5 @@ async def warm_up(memory: Memory) -> None:
         await hops.through_names(store, view, probe, {"none": (1.0, 1.0)}, nothing, 1)
         await hops.around_entities(store, view, probe, nothing, 1)
         await hops.at_places(store, view, probe, [("none", 0)])
-        await searchables.load(store, view, nothing)
         await decisions.linked(store, view, nothing)
         await facts.by_subject(store, view, [("none", "none")])

@@ -1,10 +1,11 @@
-"""What the searches and hops return: just enough of each record to rank it."""
+"""What the searches and hops return."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from tenure.graph.searchables import parse
+from tenure.graph.searchables import ECHO, parse
 from tenure.ontology.records import Searchable
 from tenure.ontology.times import Instant
 
@@ -27,40 +28,36 @@ class Probe:
         return {"vector": self.vector, "topic": self.topic, "labels": self.labels, "have": self.have}
 
 
-@dataclass(slots=True, eq=False)
 class Candidate:
-    """`record` is there for all but passages, which are many and are only loaded if they are chosen."""
+    """A record as ranking needs it. Most are never shown, so `record` is only parsed when it is asked for."""
 
-    id: str
-    similarity: float
-    topic_similarity: float
-    body: str
-    names: Sequence[str]
-    at: Instant
-    record: Searchable | None = None
-    text: str = ""
-    title: str | None = None
-    thread: str = ""
-    position: int = 0
-    is_message: bool = False
-    speaker: str | None = None
-    decision_id: str | None = None
-    is_echo: bool = False
-    found_by: list[str] = field(default_factory=list)
+    def __init__(self, row: list[Any]) -> None:
+        """`row` is the `CANDIDATE` macro's."""
+        similarity, topic, fields = row
+        self._fields = fields
+        # Neo4j maps the cosine onto 0 to 1.
+        self.similarity: float = 0.0 if similarity is None else 2 * similarity - 1
+        self.topic_similarity: float = self.similarity if topic is None else 2 * topic - 1
+        self.id: str = fields["id"]
+        self.is_echo: bool = fields["kind"] == ECHO
+        self.is_passage: bool = self.is_echo or fields["kind"] == "passage"
+        self.is_message: bool = fields.get("source_kind") == "message"
+        self.body: str = fields["body"]
+        self.names: Sequence[str] = fields["names"]
+        self.at: Instant = fields["valid_from"]
+        self.decision_id: str | None = fields.get("decision_id")
+        self.text: str = fields["text"] if self.is_passage else ""
+        self.title: str | None = fields.get("title") if self.is_passage else None
+        self.thread: str = fields.get("thread", "")
+        self.position: int = fields.get("position", 0)
+        self.speaker: str | None = fields.get("speaker")
+        self.found_by: list[str] = []
 
+    @cached_property
+    def record(self) -> Searchable:
+        return parse(self._fields)
 
-def candidate(row: list[Any]) -> Candidate:
-    """From the `CANDIDATE` macro's list."""
-    id, similarity, topic, body, names, at, rest = row
-    # Neo4j maps the cosine onto 0 to 1.
-    similarity = 0.0 if similarity is None else 2 * similarity - 1
-    found = Candidate(id, similarity, similarity if topic is None else 2 * topic - 1, body, names, at)
-    if isinstance(rest, dict):
-        found.record = parse(rest)
-        found.decision_id = rest.get("decision_id")
-    else:
-        found.text, found.title, found.thread, found.position, source_kind, found.speaker, found.decision_id, kind = (
-            rest
-        )
-        found.is_message, found.is_echo = source_kind == "message", kind == "echo"
-    return found
+    @property
+    def stated(self) -> Searchable | None:
+        """The record, unless it is a passage."""
+        return None if self.is_passage else self.record

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from tenure.graph.candidates import Candidate, Probe, candidate
+from tenure.graph.candidates import Candidate, Probe
 from tenure.graph.store import Reader
 from tenure.graph.view import View
 
@@ -91,7 +91,7 @@ async def through_names(
         most_titled=_MOST_TITLED,
         **probe.parameters,
     )
-    return {norm: Usage(*rest) for norm, *rest in used}, [candidate(row) for row in rows]
+    return {norm: Usage(*rest) for norm, *rest in used}, [Candidate(row) for row in rows]
 
 
 async def around_entities(
@@ -123,7 +123,7 @@ async def around_entities(
         most=_MOST_AROUND,
         **probe.parameters,
     )
-    return [(entity_id, candidate(row)) for entity_id, row in rows]
+    return [(entity_id, Candidate(row)) for entity_id, row in rows]
 
 
 async def at_places(graph: Reader, view: View, probe: Probe, places: Sequence[tuple[str, int]]) -> list[Candidate]:
@@ -138,4 +138,4 @@ async def at_places(graph: Reader, view: View, probe: Probe, places: Sequence[tu
         places=places,
         **probe.parameters,
     )
-    return [candidate(row) for row in rows]
+    return [Candidate(row) for row in rows]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tenure.graph.candidates import Candidate, Probe, candidate
+from tenure.graph.candidates import Candidate, Probe
 from tenure.graph.searchables import LIVE
 from tenure.graph.store import Reader
 from tenure.graph.view import View
@@ -107,7 +107,7 @@ async def seeds(
     [rows] = await graph.column(statement, view, near=vectors, matching=texts, reach=reach, **probe.parameters)
     found = []
     for row, found_by in rows:
-        found.append(candidate(row))
+        found.append(Candidate(row))
         found[-1].found_by = found_by
     return found
 

@@ -25,14 +25,11 @@ _MACROS = {
     "KNOWN": f"({_KNOWN})",
     "CURRENT": f"({_CURRENT})",
     "LABELLED": r"all(choices IN @labels WHERE any(label IN choices WHERE label IN \1.labels))",
-    # What `candidates.candidate` reads.
+    # What a `Candidate` reads.
     "CANDIDATE": r"""[
-        \1.id, vector.similarity.cosine(\1.vector, $vector),
+        vector.similarity.cosine(\1.vector, $vector),
         CASE WHEN @topic IS NOT NULL THEN vector.similarity.cosine(\1.vector, @topic) END,
-        \1.body, \1.names, \1.valid_from,
-        CASE WHEN \1:Passage
-            THEN [\1.text, \1.title, \1.thread, \1.position, \1.source_kind, \1.speaker, \1.decision_id, \1.kind]
-            ELSE FIELDS(\1) END
+        \1{.*, vector: null, tags: null}
     ]""",
     # A searchable record's properties, less those that only the indexes read.
     "FIELDS": r"\1{.*, vector: null, body: null, tags: null}",

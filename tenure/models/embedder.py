@@ -16,6 +16,7 @@ MODEL_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 # The sets of files that will do, best first.
 ONNX_LAYOUTS = (MODEL_FILES, ("tokenizer.json", "onnx/model.onnx"))
 MAX_PIECES = 256
+_MOST_THREADS = 4
 # Rounding and batching move a probe by a few hundredths.
 _SAME_MODEL = 0.95
 
@@ -67,6 +68,8 @@ class OnnxEmbedder(Embedder):
         )
         self._pieces, self._input_ids = _tokenizers(tokenizer_file)
         options = onnxruntime.SessionOptions()
+        # A core is left for spaCy and for Neo4j, which work at the same time.
+        options.intra_op_num_threads = min(_MOST_THREADS, max(1, (os.cpu_count() or 1) - 1))
         # Spinning threads would take the cores that Neo4j needs next.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

@@ -20,12 +20,12 @@ _MOST_CHUNKS = 4
 
 
 class Models:
-    """Bulk work takes turns on one thread, in slices, so that a large ingest holds up no one for long."""
+    """Bulk work takes turns on one thread a model, in slices, so that a large ingest holds up no one for long."""
 
     def __init__(self, embedder: Embedder, spacy_model: str) -> None:
         self.embedder = embedder
         self._spacy_model = spacy_model
-        self._bulk = ThreadPoolExecutor(1, "bulk")
+        self._bulk = {model: ThreadPoolExecutor(1, model) for model in ("embedder", "NLP pipeline")}
         self._quick = ThreadPoolExecutor(embedder.concurrency, "quick")
 
     @cached_property
@@ -56,12 +56,12 @@ class Models:
     async def _in_slices(self, model: str, work: Callable[[Sequence[str]], list[T]], texts: Sequence[str]) -> list[T]:
         results: list[T] = []
         for start in range(0, len(texts), _SLICE):
-            results += await _run(self._bulk, model, work, texts[start : start + _SLICE])
+            results += await _run(self._bulk[model], model, work, texts[start : start + _SLICE])
         return results
 
     def close(self) -> None:
-        self._bulk.shutdown(wait=False, cancel_futures=True)
-        self._quick.shutdown(wait=False, cancel_futures=True)
+        for threads in (*self._bulk.values(), self._quick):
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _chunks(embedder: Embedder, text: str) -> list[str]:

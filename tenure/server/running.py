@@ -1,6 +1,7 @@
 """A started server: HTTP, and the chores that run beside it."""
 
 import asyncio
+import gc
 import logging
 import socket
 from collections.abc import Awaitable, Callable
@@ -50,6 +51,8 @@ async def run(
             asyncio.create_task(_chore(partial(expire_keys, memory), every=3600)),
             *([asyncio.create_task(_chore(partial(_keep_running, neo4j), every=1))] if neo4j else []),
         ]
+        # What is loaded by now lives as long as the process. A full collection would stall a request over it.
+        gc.freeze()
         # The socket is listening, so a client that comes at once waits in its backlog.
         home.announce(url := _url(listener))
         log.info("Tenure is ready at %s", url)

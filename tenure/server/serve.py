@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -41,8 +42,17 @@ def serve(home: Home, host: str | None = None, port: int | None = None) -> None:
 
         models = load_models(settings)
         stack.callback(models.close)
-        asyncio.run(run(settings, home, endpoint(), models, listener, neo4j))
+        with asyncio.Runner(loop_factory=_new_loop) as runner:
+            runner.run(run(settings, home, endpoint(), models, listener, neo4j))
     log.info("Tenure has stopped.")
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 def take_over_process() -> None:
