@@ -51,7 +51,7 @@ def _arguments() -> argparse.Namespace:
     )
     parser.add_argument("--only", choices=SYSTEMS, action="append", help="a system to run; may be repeated")
     parser.add_argument("--tasks", type=_count, default=700, help="timed tasks, split between owner and agent (700)")
-    parser.add_argument("--warm-up", type=_count, default=600, help="other tasks that come before them (600)")
+    parser.add_argument("--warm-up", type=_count, default=950, help="other tasks that come before them (950)")
     return parser.parse_args()
 
 

@@ -22,10 +22,10 @@ from tenure.ontology.records import Fact
 from tenure.ontology.terms import query_terms
 from tenure.ontology.vocabulary import ItemKind
 
-SEEDS = 16
+_FEWEST_SEEDS = 12
 _RECORD_SEEDS = 12
 _HOP_SOURCES = 4
-_HOP_LIMITS = (20, 10)
+_ROUNDS = 2
 _AROUND = 12
 _MOST_ENTITIES = 12
 _FARTHEST_ENTITY = 2
@@ -37,20 +37,23 @@ class Gatherer:
     def __init__(self, memory: Memory, view: View, task: Task, options: Options, weights: Weights, reach: int) -> None:
         """`reach` is about how many items the caller has room for."""
         self._memory, self._view, self._options, self._weights = memory, view, options, weights
-        self._reach = max(SEEDS, reach)
+        self._reach = max(_FEWEST_SEEDS, reach)
+        # Turns are short, so a budget holds many more of them.
+        self._turns = 2 * self._reach + 8
+        self._checked: set[str] = set()
         self.pool = Pool(task)
         self._ranker = Ranker(self.pool, weights)
 
     async def gather(self) -> list[Scored]:
         probe = await self._read_names()
         await self._seed(probe)
-        for round in range(len(_HOP_LIMITS)):
+        for round in range(_ROUNDS):
             await self._drop_ended_facts()
             ranked = self._ranker.rank(hop=round > 0)
             probe = replace(probe, have=list(self.pool.candidates))
             steps = [self._around_entities(probe)]
             if round < self._weights.hops and (round == 0 or self._ranker.leaves_open(ranked)):
-                steps.append(self._through_names(probe, ranked, _HOP_LIMITS[round]))
+                steps.append(self._through_names(probe, ranked, self._reach // (1 + round)))
             if self._weights.second_previous:
                 steps.append(self._neighbouring_turns(probe, ranked))
             size = len(self.pool.candidates), len(self.pool.usage), len(self.pool.around)
@@ -92,8 +95,7 @@ class Gatherer:
         pool, task, reach = self.pool, self.pool.task, self._reach
         records = [kind for kind in self._options.kinds if kind is not ItemKind.PASSAGE]
         most_records = _RECORD_SEEDS if ItemKind.PASSAGE in self._options.kinds else reach
-        # Turns are short, so a budget holds many more of them.
-        turns = reach * 2
+        turns = self._turns
         near = [Near("meaning", _PASSAGES, reach)]
         matching = [Matching("words", _PASSAGES, turns if pool.speakers else reach, self._ranker.topic_terms)]
         matching += [Matching("words", [ECHO], 2, task.terms)]
@@ -114,7 +116,9 @@ class Gatherer:
         async def from_names() -> list[Candidate]:
             if not named:
                 return []
-            return (await hops.through_names(self._memory.store, self._view, probe, named, task.terms[:50], 10))[1]
+            return (
+                await hops.through_names(self._memory.store, self._view, probe, named, task.terms[:50], reach // 2)
+            )[1]
 
         # Apart, so that the database works on them at once.
         by_meaning, by_words, by_name = await asyncio.gather(
@@ -170,6 +174,8 @@ class Gatherer:
         stated = [one.stated for one in pool.candidates.values() if isinstance(one.stated, Fact)]
         unchecked = [fact for fact in stated if fact.id not in self._checked]
         periods = await facts.periods_of(self._memory, self._view, unchecked)
+        # Turns are short, so a budget holds many more of them.
+        self._turns = 2 * self._reach + 8
         self._checked.update(fact.id for fact in unchecked)
         pool.ended.update(id for id, period in periods.items() if not period.holds(self._view.as_of))
         for fact in stated:
@@ -181,7 +187,7 @@ class Gatherer:
                     pool.involve(id, Involvement(1, (*reached.path, name)))
 
     async def _neighbouring_turns(self, probe: Probe, ranked: list[Scored]) -> None:
-        turns = [one.candidate for one in ranked[: self._reach + 8] if one.candidate.is_message]
+        turns = [one.candidate for one in ranked[: self._turns * 3 // 4] if one.candidate.is_message]
         held = {(one.thread, one.position) for one in self.pool.candidates.values()}
         places = {(turn.thread, turn.position + step) for turn in turns for step in _TURNS} - held
         if places:
