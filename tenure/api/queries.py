@@ -58,7 +58,7 @@ class Queries:
     async def node(
         self, info: Info, id: ID, spaces: Spaces = None, as_of: AsOf = None, known_at: KnownAt = None
     ) -> Node:
-        return await lookup.find(await info.context.lens(spaces, as_of, known_at), id)
+        return await lookup.find(await info.context.query_lens(spaces, as_of, known_at), id)
 
     @strawberry.field(description="A prompt for the task, of at most `budget` tokens. It leaves a receipt.")
     async def context(
@@ -74,7 +74,7 @@ class Queries:
         as_of: AsOf = None,
         known_at: KnownAt = None,
     ) -> Context:
-        lens = await info.context.lens(spaces, as_of, known_at)
+        lens = await info.context.query_lens(spaces, as_of, known_at)
         receipt, packed = await builder.build(
             lens.memory, lens.agent, lens.view, task, budget, _options(kinds, focus, where, include)
         )
@@ -94,7 +94,7 @@ class Queries:
         as_of: AsOf = None,
         known_at: KnownAt = None,
     ) -> list[Item]:
-        lens = await info.context.lens(spaces, as_of, known_at)
+        lens = await info.context.query_lens(spaces, as_of, known_at)
         return [
             Item.of(lens, item)
             for item in await builder.search(lens.memory, lens.view, query, limit, _options(kinds, focus, where))
@@ -112,7 +112,7 @@ class Queries:
         first: int = PAGE,
         after: str | None = None,
     ) -> Connection[Entity]:
-        lens = await info.context.lens(spaces, as_of, known_at)
+        lens = await info.context.query_lens(spaces, as_of, known_at)
         page = await entities.listed(lens.memory, lens.view, type, name, slice_of(first, after))
         return connect(page, lambda entity: Entity.of(lens, entity))
 
@@ -128,7 +128,7 @@ class Queries:
         first: int = PAGE,
         after: str | None = None,
     ) -> Connection[Source]:
-        lens, wanted = await info.context.lens(spaces, as_of, known_at), slice_of(first, after)
+        lens, wanted = await info.context.query_lens(spaces, as_of, known_at), slice_of(first, after)
         found = await sources.listed(lens.memory.store, lens.view, collection, key, wanted)
         page = page_of([((revision.known_from, revision.source_id), revision) for revision in found], wanted)
         return connect(page, lambda revision: Source.of(lens, revision))
@@ -146,7 +146,7 @@ class Queries:
         first: int = PAGE,
         after: str | None = None,
     ) -> Connection[fact_nodes.Fact]:
-        lens = await info.context.lens(spaces, as_of, known_at)
+        lens = await info.context.query_lens(spaces, as_of, known_at)
         id = await entities.find(lens.memory, lens.view, entity.parsed())
         periods = await required(lens.facts_from, id) if id else []
         return fact_nodes.paged(lens, periods, predicate, history, slice_of(first, after))
@@ -163,7 +163,7 @@ class Queries:
         first: int = PAGE,
         after: str | None = None,
     ) -> Connection[Decision]:
-        lens = await info.context.lens(spaces, as_of, known_at)
+        lens = await info.context.query_lens(spaces, as_of, known_at)
         page = await decisions.listed(
             lens.memory, lens.view, about.parsed() if about else None, status, slice_of(first, after)
         )
@@ -181,7 +181,7 @@ class Queries:
         first: int = PAGE,
         after: str | None = None,
     ) -> Connection[ToolCall]:
-        lens, wanted = await info.context.lens(spaces, as_of, known_at), slice_of(first, after)
+        lens, wanted = await info.context.query_lens(spaces, as_of, known_at), slice_of(first, after)
         found = await calls.listed(lens.memory.store, lens.view, tool, status, wanted)
         page = page_of([((call.known_from, call.id), call) for call in found], wanted)
         return connect(page, lambda call: ToolCall.of(lens, call))

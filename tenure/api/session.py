@@ -24,6 +24,11 @@ class Session:
     async def lens(self, spaces: list[str] | None, as_of: Instant | None, known_at: Instant | None) -> Lens:
         return Lens(self.memory, self.agent, await view_for(self.memory, self.agent, spaces, as_of, known_at))
 
+    async def query_lens(self, spaces: list[str] | None, as_of: Instant | None, known_at: Instant | None) -> Lens:
+        """Saves a round trip, and does not see a space that this very request has created."""
+        among = None if self.agent.scope else self.caller.audiences
+        return Lens(self.memory, self.agent, await view_for(self.memory, self.agent, spaces, as_of, known_at, among))
+
     def lens_after(self, write: Write, valid_from: Instant | None = None) -> Lens:
         """Sees what the write stored, even if that only begins in the future."""
         as_of = now() if valid_from is None else max(now(), valid_from)

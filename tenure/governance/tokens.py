@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from tenure.errors import Conflict, Unauthenticated
 from tenure.graph import agents
+from tenure.graph.audiences import Audience
 from tenure.graph.requests import Request
 from tenure.graph.store import Transaction
 from tenure.memory import Memory
@@ -26,6 +27,7 @@ class Caller:
     token: str
     ontology_version: int
     may_only_repeat: str | None = None
+    audiences: tuple[Audience, ...] | None = None
 
 
 def hash_of(token: str) -> str:
@@ -37,8 +39,7 @@ async def authenticate(memory: Memory, token: str) -> Caller:
     found = await agents.by_token(memory.store, hash_of(token))
     if found is None:
         raise Unauthenticated(_UNKNOWN)
-    agent, ontology_version = found
-    return Caller(agent, token, ontology_version)
+    return Caller(found.agent, token, found.ontology_version, audiences=found.audiences)
 
 
 async def rotated(memory: Memory, token: str) -> Caller | None:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tenure.graph.audiences import Audience
 from tenure.graph.ids import random_id
 from tenure.graph.paging import Slice
 from tenure.graph.store import Reader, Transaction
 from tenure.ontology.grants import Agent, AgentChange, AgentChangeKind
+from tenure.ontology.records import Shape
 from tenure.ontology.times import Instant, now
 
 # No hash begins so, which keeps `by_token` from ever finding a token that has been rotated.
@@ -23,16 +25,32 @@ class Registered:
     revoked: bool
 
 
-async def by_token(graph: Reader, token_hash: str) -> tuple[Agent, int] | None:
-    """Also the version of the ontology, which every request needs, and would otherwise cost a round trip."""
+class Admission(Shape):
+    """An agent, with what most of its requests need next and would otherwise pay a round trip for.
+
+    `audiences` are those of the spaces that it is granted, unless a grant has a wildcard.
+    """
+
+    agent: Agent
+    ontology_version: int
+    audiences: tuple[Audience, ...] | None
+
+
+async def by_token(graph: Reader, token_hash: str) -> Admission | None:
     found = await graph.column(
         """
         MATCH (:Token {id: $hash})-[:FOR]->(a:Agent) MATCH (s:Store {id: 'tenure'})
-        RETURN [properties(a), coalesce(s.ontology_version, 0)]
+        LET spaces = a.read + a.write + ['calls/' + a.name]
+        RETURN {
+            agent: properties(a),
+            ontology_version: coalesce(s.ontology_version, 0),
+            audiences: CASE WHEN none(space IN spaces WHERE space ENDS WITH '*')
+                THEN COLLECT { MATCH (n:Audience) WHERE n.space IN spaces RETURN properties(n) } END
+        }
         """,
         hash=token_hash,
     )
-    return (Agent.model_validate(found[0][0]), found[0][1]) if found else None
+    return Admission.model_validate(found[0]) if found else None
 
 
 async def create(tx: Transaction, agent: Agent, author: str) -> bool:

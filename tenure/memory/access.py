@@ -24,20 +24,27 @@ async def view_for(
     spaces: Sequence[str] | None = None,
     as_of: Instant | None = None,
     known_at: Instant | None = None,
+    among: Sequence[Audience] | None = None,
 ) -> View:
+    """`among` are the audiences of all the agent's spaces, if they have just been read."""
     for space in spaces or ():
         if not covers(agent.readable, check_grant(space)):
             raise Forbidden(f"{agent.name} may not read the space {space!r}.")
     patterns = agent.readable if spaces is None else spaces
     readable = None
     if "*" not in patterns:
-        readable = tuple(one.id for one in await _held(memory, agent, patterns))
+        readable = tuple(one.id for one in await _held(memory, agent, patterns, among))
     return View(readable, now() if as_of is None else as_of, LATEST if known_at is None else known_at)
 
 
-async def _held(memory: Memory, agent: Agent, patterns: Sequence[str]) -> list[Audience]:
+async def _held(
+    memory: Memory, agent: Agent, patterns: Sequence[str], among: Sequence[Audience] | None = None
+) -> list[Audience]:
     grants = agent.readable
-    found = await audiences.in_spaces(memory.store, patterns)
+    if among is None:
+        found = await audiences.in_spaces(memory.store, patterns)
+    else:
+        found = [one for one in among if covers(patterns, one.space)]
     return [one for one in found if all(covers(grants, need) for need in one.needs)]
 
 
