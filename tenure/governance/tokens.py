@@ -83,7 +83,7 @@ async def reveal(memory: Memory, caller: Caller, nonce: str) -> tuple[Agent, str
             "This request was carried out, but its token has since been replaced, or was given to another token. "
             "Rotate the agent's token, with a new idempotency key."
         )
-    return found[0], token
+    return found.agent, token
 
 
 def _derive(caller: Caller, nonce: str) -> str:

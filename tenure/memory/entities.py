@@ -42,7 +42,9 @@ def name_claim(
     memory: Memory, write: Write, text: str, type: str, entity_id: str, key: str | None = None
 ) -> EntityName:
     norm = memory.ontology.normalise(type, text)
-    id = memory.ids.of("nam", write.audience.id, norm, entity_id, "stated", type, key, write.trust)
+    id = memory.ids.of(
+        "nam", write.audience.id, norm, entity_id, "stated", memory.ontology.permanent[type], key, write.trust
+    )
     return EntityName(
         id=id, text=text, norm=norm, type=type, entity_id=entity_id, key=key, stated=True, **write.stamp()
     )
