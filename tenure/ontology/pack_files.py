@@ -67,6 +67,10 @@ def _documents(file: str, text: str) -> list[yaml.Node]:
         fix = "Check the indentation and brackets, and quote text that holds any of : # { } [ ] * &."
         if "'\\t'" in str(error.problem):
             fix = "Use spaces in place of tabs."
+        elif "'`'" in str(error.problem):
+            fix = "Remove the Markdown fence or backticks."
+        elif "\xa0" in "".join(text.split("\n")[max(0, line - 2) : line]):
+            fix = "This line or the one before has a no-break space: use a plain one."
         raise InvalidInput(f"{file}, line {line}: this is not YAML: {error.problem!s:.200}{begun}. {fix}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1

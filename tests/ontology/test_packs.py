@@ -60,6 +60,8 @@ def test_words_that_yaml_takes_for_values_stay_words_and_anchors_work():
         ("types: {}", "line 1: `name` is missing"),
         ("name: a\ntypes:\n  A:\n  A:", "line 4: 'A' is already on line 3"),
         ("name: a\ntypes:\n\tA:", "line 3.*spaces in place of tabs"),
+        ("```yaml\nname: a\n```", "line 1.*Markdown fence"),
+        ("name:\xa0a\ntypes: {}", "line 2.*no-break space"),
         ("name: a\ntypes: {A: [", "line 2: this is not YAML"),
         ("name: a\n\x07", "line 2.*U.0007"),
         ("name: !!python/name:str a", "takes no tags"),
