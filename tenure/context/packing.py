@@ -39,8 +39,9 @@ def pack(ranked: Sequence[Item], budget: int, task_terms: Collection[str], requi
     order += [item for item in ranked if item.record.id not in ids]
     packer = _Packer(order, budget, task_terms)
     packer.require(len(required))
-    packer.fill(keep=int(budget * (1 - _RESERVED)), records_only=True)
-    packer.fill(keep=0, records_only=False)
+    packer.fill(keep=int(budget * (1 - _RESERVED)), passages=False)
+    packer.fill(keep=0, passages=True)
+    packer.fill(keep=0, passages=False)
     chosen = [item for _, item in sorted(packer.chosen.items())]
     # Tokens can merge or split where parts meet, so only a count of the whole is proof.
     while (packed := lay_out(chosen)).tokens > budget and len(chosen) > len(required):
@@ -71,12 +72,12 @@ class _Packer:
             if not (self._take(place, share, may_cut=True) or self._take(place, self._left, may_cut=True)):
                 raise _too_small(self._budget)
 
-    def fill(self, *, keep: int, records_only: bool) -> None:
+    def fill(self, *, keep: int, passages: bool) -> None:
         misses = 0
         for place, item in enumerate(self._order):
             if self._left - keep < _SMALLEST_ITEM or misses > _MOST_MISSES:
                 return
-            if place in self.chosen or (records_only and item.kind is ItemKind.PASSAGE) or self._repeats(item):
+            if place in self.chosen or (item.kind is ItemKind.PASSAGE) != passages or self._repeats(item):
                 continue
             room = self._left - keep
             if isinstance(item.record, DecisionVersion):

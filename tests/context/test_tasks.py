@@ -54,7 +54,7 @@ def test_a_context_can_be_asked_as_of_and_as_known_at_another_time(company):
 
 def test_a_receipt_gives_back_its_prompt_after_memory_has_moved_on(mem, company):
     company.add_documents([{"key": "long", "text": "Billing runs nightly. " * 5 + "Nobody knows why. " * 30}])
-    context = company.context("When does billing run?", budget=330)
+    context = company.context("When does billing run?", budget=250)
     assert any(item.excerpt for item in context.items)
     company.add_documents([{"key": "long", "text": "Billing runs hourly."}])
     company.decide("Use SQLite", supersedes=company.decisions(status="accepted"))
