@@ -7,6 +7,7 @@ from tenure.graph.store import Reader, Transaction
 from tenure.graph.traces import TRACE, Trace
 from tenure.ontology.records import Name, Shape
 from tenure.ontology.terms import index_terms
+from tenure.ontology.times import FOREVER
 
 # The properties that hold what users wrote, whatever the node's label: as a text or a list of texts, and as JSON.
 TEXTS = (
@@ -17,12 +18,16 @@ JSON_TEXTS = ("metadata", "value", "content", "links")
 
 
 class Written(Shape):
-    """`entities` are those that the record refers to. A receipt's `spaces` are those it drew on or is cited in."""
+    """`entities` are those that the record refers to. A receipt's `spaces` are those it drew on or is cited in.
+
+    `mentions` holds the id and the normalised form of each name that was found in its text.
+    """
 
     trace: Trace
     fields: dict[str, Any]
     entities: frozenset[str]
     spaces: frozenset[str]
+    mentions: tuple[tuple[str, str], ...]
 
 
 async def names_containing(graph: Reader, words: Sequence[str]) -> list[tuple[Trace, Name]]:
@@ -66,6 +71,10 @@ async def load(graph: Reader, elements: Sequence[str]) -> list[Written]:
         + """,
             fields: FIELDS(n),
             entities: COLLECT { MATCH (n)-[:SUBJECT|OBJECT|ABOUT|DECIDED_BY]->(e:Entity) RETURN e.id },
+            mentions: COLLECT {
+                MATCH (n)-[:MENTIONS|TITLED|SAID_BY]->(name:Name) WHERE n:Passage|Outcome OR NOT name.stated
+                RETURN [name.id, name.norm]
+            },
             spaces: CASE WHEN n:Receipt THEN COLLECT {
                 MATCH (a:Audience) WHERE a.id IN n.drew_on RETURN a.space AS space
                 UNION MATCH (n)<-[:CITES]-(citing) RETURN citing.space AS space
@@ -101,6 +110,24 @@ async def detach(tx: Transaction, record_ids: Sequence[str], entity_ids: Sequenc
         """,
         ids=record_ids,
         entities=entity_ids,
+    )
+
+
+async def unmention(tx: Transaction, pairs: Sequence[tuple[str, str]]) -> None:
+    """Each pair is the id of a record and that of a name."""
+    await tx.column(
+        """
+        UNWIND $pairs AS pair
+        MATCH (n:Searchable {id: pair[0]})-[link]->(name:Name {id: pair[1]})
+        CALL (n, link, name) {
+            FILTER n.known_to <> $forever
+            SET name.retired = name.retired - CASE WHEN link:MENTIONS THEN 1 ELSE 0 END,
+                name.retired_titles = name.retired_titles - CASE WHEN link:TITLED THEN 1 ELSE 0 END
+        }
+        DELETE link
+        """,
+        pairs=pairs,
+        forever=FOREVER,
     )
 
 

@@ -64,12 +64,20 @@ async def of_sources(graph: Reader, source_ids: Sequence[str]) -> list[Trace]:
     return await _traces(graph, statement, ids=source_ids)
 
 
-async def by_id(graph: Reader, ids: Sequence[str]) -> list[Trace]:
-    return await _traces(graph, "MATCH (n:Searchable) WHERE n.id IN $ids", ids=ids)
+async def unsupported(graph: Reader, ids: Sequence[str]) -> list[Trace]:
+    """Those of these records that have no evidence, in any of their versions."""
+    statement = """
+        MATCH (n:Searchable) WHERE n.id IN $ids AND NOT EXISTS { (n)-[:EVIDENCE]->() }
+          AND NOT EXISTS { (n)-[:OF]->(:Decision)<-[:OF]-()-[:EVIDENCE]->() }
+    """
+    return await _traces(graph, statement, ids=ids)
 
 
 async def resting_on(graph: Reader, view: View, grounds: Sequence[str]) -> list[Trace]:
-    """The facts, and all versions of the decisions, that have no readable evidence but these."""
+    """The facts, and all versions of the decisions, that have no evidence but these.
+
+    For a readable record only readable evidence counts, or its survival would tell of the rest.
+    """
     statement = """
         CALL () {
             MATCH (e:Revision) WHERE e.id IN $grounds RETURN e
@@ -79,7 +87,8 @@ async def resting_on(graph: Reader, view: View, grounds: Sequence[str]) -> list[
         WITH DISTINCT supported, supported.source_id = e.source_id AS read_from_it
         LET versions = [supported] + COLLECT { MATCH (supported)-[:OF]->(:Decision)<-[:OF]-(v) RETURN v }
         FILTER read_from_it OR NOT EXISTS {
-            UNWIND versions AS v MATCH (v)-[:EVIDENCE]->(other) WHERE READABLE(other) AND NOT other.id IN $grounds
+            UNWIND versions AS v MATCH (v)-[:EVIDENCE]->(other)
+            WHERE NOT other.id IN $grounds AND (READABLE(other) OR NOT READABLE(v))
         }
         UNWIND versions AS n
     """

@@ -55,7 +55,7 @@ async def forget_source(
             raise NotFound(f"There is no source with the key {key!r:.80}. `tenure sources` lists the keys.")
         reckoning = Reckoning(agent, view)
         sweep = Sweep(memory, tx, reckoning)
-        left = await traces.by_id(tx, [id for stone in stones for id in stone.left])
+        left = await traces.unsupported(tx, [id for stone in stones for id in stone.left])
         source_ids = {one.source_id for one in revisions} | {one.owner for one in left if one.label == "Passage"}
         parts = await traces.of_sources(tx, list(source_ids))
         await sweep.follow([*parts, *left], gone=[id for stone in stones for id in stone.shown])
@@ -112,7 +112,7 @@ async def forget_space(memory: Memory, agent: Agent, request: Request | None, sp
         sweep = Sweep(memory, tx, reckoning, apart_from=space)
         await sweep.follow([], shown & {one.id for one in inside}, await traces.grounds_in(tx, space), list(drawn))
         keys = set(await traces.keys_in(tx, space))
-        await sweep.erase(await traces.receipts_cited_in(tx, space), keys.__contains__)
+        await sweep.erase(receipts=await traces.receipts_cited_in(tx, space), has_key=keys.__contains__)
         reckoning.count(inside)
         named = {one.owner for one in inside if one.label == "Name" and reckoning.sees(one.audience)}
         await count_entities(tx, reckoning, named, space)

@@ -85,8 +85,8 @@ async def naming(memory: Memory, tx: Transaction, reckoning: Reckoning, members:
             reckoning.leave("namesake", [trace])
             if same:
                 rivals.add(trace.owner)
-                for spelling in ours.keys() & {*same, *(words_of(c.text) for c in claims if c.norm == name.norm)}:
-                    theirs[spelling].add(name.space)
+                for shared in ours.keys() & {*same, *(words_of(one.text) for one in claims if one.norm == name.norm)}:
+                    theirs[shared].add(name.space)
             else:
                 longer |= spellings
     return Naming(frozenset(members), frozenset(rivals), dict(ours), dict(theirs), frozenset(longer), guesses)

@@ -15,7 +15,7 @@ from tenure.graph.store import Transaction
 from tenure.ingest.analysis import embedded_text
 from tenure.ingest.decision_records.links import Links, Reference
 from tenure.ingest.namesakes import Naming, naming, search_words
-from tenure.ingest.sweeping import Sweep
+from tenure.ingest.sweeping import Sweep, lock_collections
 from tenure.memory import Memory, entities
 from tenure.memory.access import view_for
 from tenure.memory.clusters import clusters_of
@@ -24,7 +24,7 @@ from tenure.memory.erasure import Reason, Reckoning, Report, carry_out, check_ma
 from tenure.memory.masking import MASK, Mask, words_of
 from tenure.ontology.grants import Agent
 from tenure.ontology.labels import labels_of
-from tenure.ontology.records import DecisionVersion
+from tenure.ontology.records import DecisionVersion, Revision
 from tenure.ontology.vocabulary import SourceKind, Succession
 
 log = logging.getLogger(__name__)
@@ -44,11 +44,10 @@ async def forget_entity(
     async def work(tx: Transaction) -> Report:
         id = await entities.existing(memory, view, ref)
         members = (await clusters_of(tx, view, [id])).members(id)
-        await names.claim(tx, [], also_lock=members)
         reckoning = Reckoning(agent, view, only=space)
         named = await naming(memory, tx, reckoning, members)
-        suspects = await redactions.suspects(tx, search_words(named.ours), [space] if space else None)
-        found = [one async for one in _loaded(tx, suspects) if _changes(one, named.anywhere) or _in_key(one, named)]
+        found = await _holding(memory, tx, reckoning, named)
+        await names.claim(tx, [], also_lock=members)
         spoken = [one.trace.owner for one in found if _is_spoken(one, named)]
         guesses = [trace for trace, norm in named.guesses if named.mask([trace.space or ""]).finds(norm)]
         sweep = Sweep(memory, tx, reckoning)
@@ -58,7 +57,7 @@ async def forget_entity(
         # Masked first, while the edges that say whom a record means are still there.
         await redaction.apply([one for one in found if one.trace.element not in sweep.doomed], sweep.receipt_ids)
         await redactions.detach(tx, referring, members)
-        await sweep.erase(has_key=named.anywhere.finds)
+        await sweep.erase(names=[id for _, id in redaction.lost_mentions], has_key=named.anywhere.finds)
         to_embed[:] = redaction.to_embed
         return reckoning.report()
 
@@ -68,10 +67,30 @@ async def forget_entity(
     return report
 
 
+async def _holding(memory: Memory, tx: Transaction, reckoning: Reckoning, named: Naming) -> list[Written]:
+    """The records that hold one of the names, with the collections of those in reach locked."""
+
+    async def among(elements: Sequence[str]) -> list[Written]:
+        return [one async for one in _loaded(tx, elements) if _changes(one, named.anywhere) or _in_key(one, named)]
+
+    suspects = await redactions.suspects(tx, search_words(named.ours), [reckoning.only] if reckoning.only else None)
+    found = await among(suspects)
+    revisions = [
+        Revision.model_validate(one.fields)
+        for one in found
+        if one.trace.label == "Revision" and reckoning.reaches(one.trace.space)
+    ]
+    await lock_collections(memory, tx, revisions)
+    # A writer that held a lock may have copied a revision since the scan.
+    parts = await traces.of_sources(tx, [revision.source_id for revision in revisions])
+    return found + await among(list({one.element for one in parts}.difference(suspects)))
+
+
 class _Redaction:
     def __init__(self, tx: Transaction, reckoning: Reckoning, named: Naming) -> None:
         self._tx, self._reckoning, self._named = tx, reckoning, named
         self.to_embed: list[tuple[str, object, str]] = []
+        self.lost_mentions: list[tuple[str, str]] = []
 
     async def apply(self, found: Sequence[Written], cleared: set[str]) -> None:
         """`cleared` are the ids of the receipts that lose their tasks whole."""
@@ -104,6 +123,7 @@ class _Redaction:
             if one.trace.label in _SEARCHABLE:
                 self._reindex(one, changes)
         reckoning.count((one.trace for one, _ in changed.values() if one.trace.label != "Receipt"), redacted=True)
+        await redactions.unmention(tx, self.lost_mentions)
         await redactions.overwrite(tx, {element: changes for element, (_, changes) in changed.items()})
         stale = {id: _stale_labels(one, new) for id, (one, new) in revisions.items() if "metadata" in new}
         await redactions.drop_labels(tx, stale)
@@ -121,12 +141,17 @@ class _Redaction:
         reckoning = self._reckoning
         if any(map(reckoning.reaches, one.spaces)):
             return True
-        own = reckoning.agent.operator or one.fields["author"] == reckoning.agent.name
-        return one.trace.label == "Receipt" and reckoning.only is None and own
+        agent = reckoning.agent
+        asked = one.fields["author"] == agent.name and agent.scope in (None, one.fields.get("scope"))
+        return one.trace.label == "Receipt" and reckoning.only is None and (asked or agent.operator)
 
     def _reindex(self, one: Written, changes: dict[str, Any]) -> None:
+        before, text = (embedded_text(searchables.parse(fields)) for fields in (one.fields, one.fields | changes))
+        # Extraction may have taken a part of the name, such as the surname, for a name of its own.
+        lost = {id: norm for id, norm in one.mentions if _has(before, norm) and not _has(text, norm)}
+        self.lost_mentions += [(one.trace.id, id) for id in lost]
+        changes["names"] = [norm for norm in (one.fields | changes)["names"] if norm not in lost.values()]
         record = searchables.parse(one.fields | changes)
-        text = embedded_text(record)
         about = record.names if isinstance(record, DecisionVersion) and not record.source_id else ()
         changes |= redactions.reindexed(" ".join([text.replace(MASK, " "), *about]))
         if one.fields["kind"] != ECHO:
@@ -152,6 +177,10 @@ def _changes(one: Written, mask: Mask) -> dict[str, Any]:
             # A payload stays escaped, because a tool may return text that is not valid Unicode.
             new[name] = json.dumps(masked, ensure_ascii=name == "content")
     return {name: value for name, value in new.items() if value != fields[name]}
+
+
+def _has(text: str, norm: str) -> bool:
+    return bool(words := words_of(norm)) and Mask([words]).finds(text)
 
 
 def _in_key(one: Written, named: Naming) -> bool:

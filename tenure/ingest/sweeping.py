@@ -90,19 +90,24 @@ class Sweep:
         self._citing += [one for one in parts if one.owner in documents]
         return [one for one in parts if one.owner not in documents]
 
-    async def erase(self, also_clear: Sequence[str] = (), has_key: Callable[[str], bool] = lambda _: False) -> None:
-        """`also_clear` are the ids of more receipts that lose their tasks. `has_key` tells more keys that go."""
+    async def erase(
+        self,
+        *,
+        receipts: Sequence[str] = (),
+        names: Sequence[str] = (),
+        has_key: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """Also clears the tasks of `receipts`, those of `names` that are unused, and the keys that `has_key` picks."""
         tx, reckoning, doomed = self._tx, self._reckoning, list(self.doomed.values())
         for one in self._citing:
             if one.element not in self.doomed and one.space != self._apart_from:
                 reckoning.leave("quoted" if one.label in ("Revision", "Passage") else "cited", [one])
-        tasks = [*also_clear, *(id for id, receipt in self._receipts.items() if receipt.task is not None)]
+        tasks = [*receipts, *(id for id, receipt in self._receipts.items() if receipt.task is not None)]
         reckoning.erased["tasks"] |= set(await lineage.receipts(tx, reckoning.view, reckoning.agent, tasks))
         revisions = (await sources.revisions(tx, self._everything, _ids(doomed, "Revision"))).values()
-        collections = {one.id: one for one in (collection_of(self._memory, revision) for revision in revisions)}
-        for _, collection in sorted(collections.items()):
-            await sources.lock_collection(tx, collection)
+        collections = await lock_collections(self._memory, tx, revisions)
         name_ids = await erasing.release_names(tx, _ids(doomed, "Passage", "Fact", "DecisionVersion", "Outcome"))
+        name_ids += names
         await erasing.clear_tasks(tx, tasks)
         await erasing.clear_corrections(tx, _ids(doomed, "Fact"))
         gone = await self._delete(doomed)
@@ -112,7 +117,7 @@ class Sweep:
         entities = {one.owner for one in gone if one.label == "Name" and reckoning.sees(one.audience)}
         await count_entities(tx, reckoning, entities)
         if _ids(doomed, "DecisionVersion"):
-            for collection in collections.values():
+            for collection in collections:
                 await recorded_decisions.relink(tx, collection, self._stamp(collection))
         keys = {revision.key for revision in revisions}
         await _scrub_answers(tx, lambda key: key in keys or has_key(key))
@@ -134,6 +139,11 @@ class Sweep:
 def collection_of(memory: Memory, revision: Revision) -> Collection:
     id = memory.ids.of("col", revision.space, revision.collection)
     return Collection(id=id, space=revision.space, audience=revision.audience, name=revision.collection)
+
+
+async def lock_collections(memory: Memory, tx: Transaction, revisions: Iterable[Revision]) -> list[Collection]:
+    by_id = {one.id: one for one in (collection_of(memory, revision) for revision in revisions)}
+    return [await sources.lock_collection(tx, by_id[id]) for id in sorted(by_id)]
 
 
 async def count_entities(tx: Transaction, reckoning: Reckoning, owners: set[str], space: str | None = None) -> None:

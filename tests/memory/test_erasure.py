@@ -158,6 +158,7 @@ def test_an_operator_finishes_what_was_out_of_reach(mem, agent, space, secret, h
         calls[other] = bot.record_call("open", {"code": secret}, context=context).id
     bot.assert_fact(("Project", secret), "depends_on", BILLING, evidence=[note])
     bot.remember(context.prompt)
+    supported = bot.assert_fact(BILLING, "owned_by", ("Team", "Payments"), evidence=[note, bot.remember("So I hear.")])
 
     report = eraser.forget(key="code")
     assert left(report) == {"cited": [calls[seen]], "read_only": [calls[seen]], "not_searched": []}
@@ -167,11 +168,13 @@ def test_an_operator_finishes_what_was_out_of_reach(mem, agent, space, secret, h
         eraser.remember(f"The code is {secret}.", key="code", idempotency_key="first")
     assert mem.forget(key="code", space=space).erased["payloads"] == 4
     assert holding(secret) == []
+    assert bot.get(supported.id).in_force
 
 
 def test_a_person_goes_and_the_text_around_her_stays(own, space, holding, cypher):
     surname, alias = f"Lim{letters()}", f"Nin{letters()}"
     name = f"Zoë {surname}"
+    own.remember(f"We met Zoë\n{surname} Ltd. and {name}, Jr. in London.")
     zoe = own.add_entity("Person", name, key="e1", aliases=[alias])
     own.assert_fact(BILLING, "owned_by", zoe)
     own.assert_fact(BILLING, "depends_on", ("Service", "ledger"))
@@ -182,10 +185,22 @@ def test_a_person_goes_and_the_text_around_her_stays(own, space, holding, cypher
     call = own.record_call("mail", {"to": f"Dear\n{name}"}, result={name: "sent"})
     receipt = own.context(f"Who is {name}?", kinds=["decision"])
 
+    # What extraction does when it takes the surname alone for a name.
+    cypher(
+        """
+        MATCH (p:Passage {space: $space, key: 'rota', position: 0})
+        CREATE (p)-[:MENTIONS]->(n:Name)
+        SET n = p{.space, .audience, .author, .trust, .known_from, .known_to, id: 'nam_' + $norm, stated: false},
+            n.text = $norm, n.norm = $norm, p.names = p.names + $norm
+        """,
+        space=space,
+        norm=surname.lower(),
+    )
+
     rehearsed = own.forget(entity=zoe, dry_run=True)
     report = own.forget(entity=("Person", name))
     assert report == rehearsed
-    assert (report.erased["sources"], report.erased["facts"], report.redacted["sources"]) == (1, 1, 2)
+    assert (report.erased["sources"], report.erased["facts"], report.redacted["sources"]) == (1, 1, 3)
     assert holding(surname[:-2]) == holding(alias[:-2]) == []
     masked = f"███ {'█' * len(surname)}"
     assert own.search("who keeps the rota", limit=1)[0].text.endswith(f"rota is kept by {masked}.")
@@ -198,6 +213,21 @@ def test_a_person_goes_and_the_text_around_her_stays(own, space, holding, cypher
     passages = "MATCH (p:Passage {space: $space})-[:IN]->(r) RETURN [p.text, r.text, p.start, p.end, size(p.vector)]"
     for passage, whole, start, end, vector in cypher(passages, space=space):
         assert vector and passage == whole[start:end]
+
+
+def test_one_customer_forgets_a_person_and_another_keeps_her(agent, space):
+    app = agent(write=f"{space}/*", trusted=True)
+    first, second = (app.scoped(write=f"{space}/{number}") for number in (1, 2))
+    receipts = [client.context("Call Ida Quennell") for client in (first, second)]
+    for client in (first, second):
+        ida = client.add_entity("Person", "Ida Quennell")
+        client.remember("Ida Quennell keeps the rota.")
+    report = first.forget(entity=ida)
+    assert (report.erased["entities"], left(report)) == (1, {"not_searched": []})
+    assert [app.get(one.id).task for one in receipts] == ["Call ███ ████████", "Call Ida Quennell"]
+    assert (first.entities(), second.get(ida.id).name) == ([], "Ida Quennell")
+    assert second.search("rota")[0].text == "Ida Quennell keeps the rota."
+    assert app.forget(entity=ida, space=f"{space}/1").erased == {}
 
 
 def test_namesakes_survive_and_what_may_mean_them_is_reported(own):
