@@ -1,9 +1,29 @@
+"""The route that streams an export, which is too large for a GraphQL answer."""
+
 from collections.abc import Awaitable, Callable
 
 from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, Response, StreamingResponse
+from starlette.background import BackgroundTask
 
 from tenure.api.session import Session
+from tenure.errors import Forbidden
+from tenure.memory import exporting
 
 
 def add_routes(app: FastAPI, open_session: Callable[[Request], Awaitable[Session]]) -> None:
-    pass
+    async def export(request: Request) -> Response:
+        session = await open_session(request)
+        try:
+            chunks = exporting.export(session.memory, session.agent)
+        except Forbidden as error:
+            return JSONResponse({"errors": [{"message": str(error), "extensions": {"code": error.code}}]}, 403)
+
+        async def close() -> None:
+            """A client that left early must not leave a transaction open."""
+            await chunks.aclose()
+
+        headers = {"Cache-Control": "no-store"}
+        return StreamingResponse(chunks, 200, headers, "application/gzip", BackgroundTask(close))
+
+    app.add_route("/export", export, methods=["GET"])

@@ -1,0 +1,140 @@
+"""Streams the store as it was at one instant, while writers go on.
+
+Neo4j has no snapshots. But records are only added and closed, each at a time, so the store at an instant is
+what began by then, with what was closed later opened again.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, closing
+from importlib.metadata import version
+from typing import Any
+
+from tenure.errors import Conflict, Forbidden, TenureError
+from tenure.graph import dumping
+from tenure.graph.searchables import LIVE
+from tenure.graph.store import Store
+from tenure.memory import Memory
+from tenure.memory.export_format import Node, Relationship, Writer
+from tenure.memory.ledger import Ledger
+from tenure.ontology.grants import Agent
+from tenure.ontology.times import FOREVER, Instant, now, to_datetime
+from tenure.ontology.vocabulary import CallStatus
+
+log = logging.getLogger(__name__)
+
+# How far another server's clock may run ahead of ours.
+_SKEW = 60_000_000
+
+
+def export(memory: Memory, agent: Agent) -> AsyncGenerator[bytes]:
+    """The bytes of the file. A failure on the way is its last line."""
+    if not (agent.operator and "*" in agent.readable):
+        raise Forbidden(f"An export holds every space, so it is for operators alone. {agent.name} may not make one.")
+    return _stream(memory.store)
+
+
+async def _stream(store: Store) -> AsyncGenerator[bytes]:
+    writer = Writer()
+    yield writer.begin(version("tenure"))
+    try:
+        with closing(Ledger()) as ledger:
+            cut = _Cut(writer, ledger)
+            async with aclosing(_parts(store, cut)) as parts:
+                async for batches, lines in parts:
+                    async with aclosing(batches):
+                        async for batch in batches:
+                            yield await asyncio.to_thread(writer.write, lines(batch))
+        yield writer.end(to_datetime(cut.at).isoformat())
+    except TenureError as error:
+        yield writer.fail(error)
+    except Exception:
+        log.exception("An export failed")
+        yield writer.fail(TenureError("The server failed on this export. Its log has the cause."))
+
+
+async def _parts(
+    store: Store, cut: "_Cut"
+) -> AsyncGenerator[tuple[AsyncGenerator[list[Any]], Callable[[list[Any]], list[Any]]]]:
+    """What to read, in an order in which nothing refers to what a later commit would have to bring."""
+    before = await dumping.rewrites(store)
+    # A key that outlived its write would make a retry do nothing. One read before the instant cannot.
+    for label in ("Store", "Request"):
+        yield dumping.nodes(store, label, cut.at), cut.nodes
+    cut.at = now()
+    await dumping.await_writers(store)
+    known = await dumping.count_known(store, cut.at)
+    # These two are dated before their transactions begin, so they may still arrive. What is read here decides.
+    for label in ("ToolCall", "Name"):
+        yield dumping.nodes(store, label, cut.at), cut.nodes
+    await dumping.await_writers(store)
+    for other in ("Entity", "Collection", "Source", "Decision", None):
+        yield dumping.nodes(store, other, cut.at), cut.nodes
+    for showings in (False, True):
+        yield dumping.relationships(store, showings=showings), cut.relationships
+    if await dumping.count_known(store, cut.at) < known or await dumping.rewrites(store) != before:
+        raise Conflict(dumping.CHANGED)
+
+
+class _Cut:
+    """Takes what is read back to the instant `at`. The ledger has each node's number, and marks for its dependents."""
+
+    def __init__(self, writer: Writer, ledger: Ledger) -> None:
+        self.at: Instant = FOREVER
+        self._writer, self._ledger = writer, ledger
+
+    def nodes(self, rows: list[Any]) -> list[Node]:
+        kept = []
+        for key, labels, properties in rows:
+            # A node that is deleted as it is read has neither.
+            if labels and properties and self._rewind(properties) and self._belongs(labels, properties):
+                kept.append(node := self._writer.node(labels, properties))
+                self._ledger.put(key, str(node.number))
+        return kept
+
+    def relationships(self, rows: list[Any]) -> list[Relationship]:
+        kept = []
+        for type, start_key, end_key, properties in rows:
+            start, end = self._ledger.get(start_key), self._ledger.get(end_key)
+            if start is None or end is None or not self._rewind(properties):
+                continue
+            if type == "CITES":
+                self._ledger.put(f"cited {end}")
+            # A receipt gets these when it is first cited, and would get them again.
+            if type != "SHOWED" or f"cited {start}" in self._ledger:
+                kept.append(self._writer.relationship(type, int(start), int(end), properties))
+        return kept
+
+    def _rewind(self, properties: dict[str, Any]) -> bool:
+        """False for a record that began later."""
+        if (began := properties.get("known_from", self.at)) > self.at:
+            if began > now() + _SKEW:
+                raise Conflict(
+                    f"The store has a record of {to_datetime(began).isoformat()}, which an export would leave out "
+                    "as yet to come. Set the server's clock right."
+                )
+            return False
+        if self.at < properties.get("known_to", FOREVER) < FOREVER:
+            properties["known_to"] = FOREVER
+            properties.pop("closed_by", None)
+            if "tags" in properties:
+                properties["tags"] = f"{properties['tags'].removesuffix(f' {LIVE}')} {LIVE}"
+        return True
+
+    def _belongs(self, labels: list[str], properties: dict[str, Any]) -> bool:
+        ledger, id = self._ledger, properties.get("id")
+        if "ToolCall" in labels:
+            ledger.put(f"began {id}")
+            if properties["ended_at"] <= self.at:
+                ledger.put(f"ended {id}")
+            else:
+                properties.update(status=CallStatus.RUNNING.value, ended_at=FOREVER, duration_ms=None, cost=None)
+        elif "Payload" in labels or "Outcome" in labels:
+            stage = "began" if properties.get("role") == "arguments" else "ended"
+            return f"{stage} {properties['call_id']}" in ledger
+        elif "Name" in labels:
+            ledger.put(f"named {properties.get('entity_id')}")
+        elif "Entity" in labels:
+            return f"named {id}" in ledger
+        return True

@@ -1,0 +1,111 @@
+"""Downloads an export. It is too large for an answer in memory, so it has a request of its own."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from tenure.errors import InvalidInput, TenureError, Unavailable
+from tenure.sdk.endpoint import Endpoint
+from tenure.sdk.exchange import LONG_TIMEOUT, Disconnected, _answer, _error
+from tenure.sdk.operation import Operation, Post, Steps, work
+from tenure.sdk.results import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Export(Result):
+    """A file that holds the whole store as it was at `taken_at`."""
+
+    _shown = "path nodes relationships"
+    path: Path
+    taken_at: datetime
+    nodes: int
+    relationships: int
+
+
+class Transfer:
+    _endpoint: Endpoint
+    _scope: str | None
+
+    @Operation
+    def export(self, path: str | os.PathLike[str]) -> Steps[Export]:
+        """Write the whole store to a file that `tenure import` reads. For operators; writers need not stop.
+
+        The file appears only when it is whole, and only its owner may read it.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise InvalidInput(f"path must be a file's path, not {type(path).__name__}.")
+        return work(partial(_export, self._endpoint, self._scope, Path(path).expanduser()))
+
+
+def _export(endpoint: Endpoint, scope: str | None, path: Path) -> Export:
+    import tempfile
+
+    try:
+        if path.exists() and not path.is_file():
+            raise InvalidInput(f"{path} is not a file. Name the file to write, such as memory.jsonl.gz.")
+        # mkstemp gives mode 0600, and the rename means that a failure leaves the last export as it was.
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".tenure-export.")
+        try:
+            with os.fdopen(descriptor, "w+b") as file:
+                _download(endpoint, scope, file)
+                trailer = _trailer(file)
+                os.fsync(descriptor)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+    return Export(path, datetime.fromisoformat(trailer["taken_at"]), trailer["nodes"], trailer["relationships"])
+
+
+def _download(endpoint: Endpoint, scope: str | None, file: IO[bytes]) -> None:
+    import httpx2
+
+    from tenure.sdk import transport
+
+    address, wait = endpoint.find(), Post(b"", LONG_TIMEOUT)
+    with transport._configuring(address):
+        http = httpx2.Client(**transport._options(address), timeout=transport._timeout(wait))
+    try:
+        with (
+            http,
+            transport._translated(endpoint, address.url, wait),
+            http.stream("GET", f"{address.url}/export", headers=address.headers(scope)) as response,
+        ):
+            if response.status_code != 200:
+                response.read()
+                refusal = _answer(transport._reply(address.url, response))
+                assert isinstance(refusal, TenureError)
+                raise refusal
+            file.writelines(response.iter_bytes())
+    except Disconnected as lost:
+        raise Unavailable(str(lost)) from lost.__cause__
+    file.flush()
+
+
+def _trailer(file: IO[bytes]) -> dict[str, Any]:
+    """The last line, which has the checksum of all the others, or else says why the server gave up."""
+    import gzip
+    import zlib
+
+    digest, last = hashlib.sha256(), b""
+    file.seek(0)
+    try:
+        with gzip.GzipFile(fileobj=file, mode="rb") as lines:
+            for line in lines:
+                digest.update(last)
+                last = line
+        ending = json.loads(last)
+    except (EOFError, ValueError, gzip.BadGzipFile, zlib.error):
+        ending = None
+    match ending:
+        case {"kind": "end", "sha256": stated} if stated == digest.hexdigest():
+            return dict(ending)
+        case {"kind": "error", "code": str(code), "message": str(message)}:
+            raise _error(message, {"extensions": {"code": code}}, 200)
+    raise Unavailable("The export did not arrive whole, and was not kept. Check the server's log, and try again.")
