@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator
 from typing import Any
 
@@ -35,6 +36,7 @@ _NODES = {
         LET properties = n{.*, retired: CASE WHEN links > 0 THEN links - titles END,
                            retired_titles: CASE WHEN links > 0 THEN titles END}
     """,
+    "Token": "MATCH (n:Token)-[:FOR]->(agent) WHERE agent.known_from <= $at LET properties = properties(n)",
     "Entity": "MATCH (n:Entity) LET properties = properties(n)",
     "Decision": """
         MATCH (n:Decision) WHERE EXISTS { (n)<-[:OF]-(version) WHERE version.known_from <= $at }
@@ -120,7 +122,15 @@ async def rewrites(store: Store) -> Any:
     return found
 
 
-async def count_known(store: Store, at: Instant) -> int:
-    """Only an erasure lowers it."""
-    [found] = await store.column("MATCH (n) WHERE n.known_from <= $at AND NOT n:Token RETURN count(n)", at=at)
-    return int(found)
+async def count_known(store: Store, at: Instant) -> Counter[str]:
+    """By label, the records that had begun by then. Only an erasure lowers a count."""
+    found = await store.column(
+        """
+        MATCH (n) WHERE n.known_from <= $at
+        UNWIND labels(n) AS label
+        WITH label, count(*) AS known
+        RETURN [label, known]
+        """,
+        at=at,
+    )
+    return Counter(dict(found))

@@ -20,11 +20,11 @@ async def state(store: Store) -> dict[str, Any] | None:
 
 
 async def holds_records(store: Store) -> bool:
-    """Whether there is more than starting a server leaves: the owner and its tokens."""
+    """Whether there is more than starting a server leaves, or a write that stored nothing."""
     return bool(
         await store.column(
             """
-            MATCH (n) WHERE NOT (n:Store OR n:Token OR n:Audience OR n:Request OR (n:Agent AND n.name = 'owner'))
+            MATCH (n) WHERE NOT (n:Store|Gate|Token|Audience|Request OR (n:Agent AND n.name = 'owner'))
             RETURN true LIMIT 1
             """
         )

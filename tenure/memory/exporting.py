@@ -69,11 +69,11 @@ async def _parts(
     for label in ("ToolCall", "Name"):
         yield dumping.nodes(store, label, cut.at), cut.nodes
     await dumping.await_writers(store)
-    for other in ("Entity", "Collection", "Source", "Decision", None):
+    for other in ("Entity", "Collection", "Source", "Decision", "Token", None):
         yield dumping.nodes(store, other, cut.at), cut.nodes
     for showings in (False, True):
         yield dumping.relationships(store, showings=showings), cut.relationships
-    if await dumping.count_known(store, cut.at) < known or await dumping.rewrites(store) != before:
+    if known - await dumping.count_known(store, cut.at) or await dumping.rewrites(store) != before:
         raise Conflict(dumping.CHANGED)
 
 

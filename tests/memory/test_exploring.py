@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -60,6 +62,19 @@ def test_walks_follow_both_times_and_merges(own):
     assert set(names(own.neighbourhood(CART))) == {"shop", "ledger", "Platform"}
     own.retract_fact(link)
     assert names(own.shortest_path(LEDGER, PLATFORM)) == []
+
+
+def test_the_commands_print_the_facts(own, server, space):
+    [fact] = chain(own, SHOP, CART)
+    own.add_entity(*MAILER)
+
+    def run(*words):
+        command = [sys.executable, "-m", "tenure", *words, "--space", space]
+        done = subprocess.run(command, env=server.env, capture_output=True, text=True)
+        return done.returncode, fact.text in done.stdout, done.stderr
+
+    assert run("neighbourhood", "Service:cart") == run("path", "Service:shop", "Service:cart") == (0, True, "")
+    assert run("path", "Service:shop", "Service:mailer") == (1, False, "Nothing found.\n")
 
 
 def test_another_space_leaves_no_trace(own, agent, space):
