@@ -263,7 +263,6 @@ def answers(site):
         mem.facts(BILLING, history=True),
         mem.facts(BILLING, known_at=site.fact.recorded_at),
         mem.decisions(),
-        # WHY mem.why(site.decision),
         mem.neighbourhood(BILLING, 2),
         mem.calls(),
     )
