@@ -54,6 +54,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX request_age IF NOT EXISTS FOR (n:Request) ON n.at",
         "CREATE INDEX revision_age IF NOT EXISTS FOR (n:Revision) ON n.known_from",
         "CREATE INDEX revision_collection IF NOT EXISTS FOR (n:Revision) ON (n.audience, n.collection)",
+        "CREATE INDEX revision_digest IF NOT EXISTS FOR (n:Revision) ON n.digest",
+        "CREATE INDEX revision_key IF NOT EXISTS FOR (n:Revision) ON n.key",
+        "CREATE INDEX tombstone_key IF NOT EXISTS FOR (n:Tombstone) ON n.key_digest",
         "CREATE INDEX tool_call_age IF NOT EXISTS FOR (n:ToolCall) ON n.known_from",
         """CREATE FULLTEXT INDEX name_text IF NOT EXISTS FOR (n:Name) ON EACH [n.match_terms, n.match_scope]
            OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}}""",

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from tenure.errors import Conflict, InvalidInput
 from tenure.graph import facts as stored_facts
-from tenure.graph import names
+from tenure.graph import erasing, names
 from tenure.graph.store import Transaction
 from tenure.memory import Memory, entities, facts, histories, matching, merging
 from tenure.memory.clusters import clusters_of
@@ -40,6 +40,7 @@ async def add_entity(
 
     async def work(tx: Transaction) -> str:
         await matching.claim(tx, write, [subject, *others], new)
+        await erasing.declare(tx, [name.id for name in (subject, *others)])
         await merging.add_aliases(tx, write, subject, others)
         for statement in statements:
             await facts.store(memory, tx, write, statement, None, None)
