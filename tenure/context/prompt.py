@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tenure.context.items import Item
 from tenure.memory.standing import Standing
 from tenure.ontology.echoes import CALLS, EVIDENCE, FACTS, IN_FORCE, NOT_IN_FORCE, SECTIONS
-from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage
+from tenure.ontology.records import Assessment, DecisionVersion, Fact, Outcome, Passage
 from tenure.ontology.times import day
 from tenure.ontology.vocabulary import DecisionStatus, SourceKind, Trust
 
@@ -42,7 +42,7 @@ def render(items: Sequence[Item]) -> str:
         record = item.record
         place = record.position if isinstance(record, Passage) else number
         groups.setdefault(group_of(item), []).append((place, number, item))
-    parts = [WARNING] if any(group.fenced for group in groups) else []
+    parts = [WARNING] if any(map(needs_warning, items)) else []
     for section in SECTIONS:
         within = [group for group in groups if group.section == section]
         parts += [section] if within else []
@@ -50,6 +50,12 @@ def render(items: Sequence[Item]) -> str:
             lines = [group.heading, *(line(item, number) for _, number, item in sorted(groups[group]))]
             parts += [OPEN, *lines, CLOSE] if group.fenced else lines
     return "".join(parts)
+
+
+def needs_warning(item: Item) -> bool:
+    return item.record.trust is Trust.UNTRUSTED or any(
+        one.trust is Trust.UNTRUSTED and _reason(item, one) for one in _assessments(item)
+    )
 
 
 def group_of(item: Item) -> Group:
@@ -89,7 +95,42 @@ def line(item: Item, number: int) -> str:
             text = f"{mark}{text} (since {_date(item)}, per {record.author})"
         case Outcome():
             text = f"{record.author}, {_date(item)}: {text}"
-    return _defused(f"[{number}] {'(excerpt) ' if item.spans else ''}{text}\n")
+    return _defused(f"[{number}] {'(excerpt) ' if item.spans else ''}{text}\n") + _aftermath(item)
+
+
+def _aftermath(item: Item) -> str:
+    """Why a decision has its status, and how it turned out."""
+    if not (isinstance(item.record, DecisionVersion) and item.standing):
+        return ""
+    lines = []
+    for change in item.standing.history[-1:]:
+        if change.reason and not _title_alone(item):
+            lines.append(_defused(f"{change.status.capitalize()} by {change.author}: {_short(change.reason)}\n"))
+    for one in _assessments(item):
+        trusted, reason = one.trust is Trust.TRUSTED, _defused(_reason(item, one))
+        lead = f"{'Outcome' if trusted else 'Unverified outcome'}: {one.verdict} ({one.author}, {day(one.valid_from)})"
+        if reason and not trusted and item.record.trust is Trust.TRUSTED:
+            lines.append(f"{lead}\n{OPEN}{reason}\n{CLOSE}")
+        else:
+            lines.append(f"{lead}: {reason}\n" if reason else f"{lead}\n")
+    return "".join(lines)
+
+
+def _assessments(item: Item) -> list[Assessment]:
+    """The one that counts, and an untrusted one that is later."""
+    if not (isinstance(item.record, DecisionVersion) and item.standing and item.standing.outcome):
+        return []
+    return list(dict.fromkeys((item.standing.outcome, item.standing.assessments[-1])))
+
+
+def _reason(item: Item, assessment: Assessment) -> str:
+    """Where room is short an untrusted reason goes first, so that it cannot crowd its decision out."""
+    dropped = _title_alone(item) or (item.spans and assessment.trust is Trust.UNTRUSTED)
+    return "" if dropped else _short(assessment.reason)
+
+
+def _title_alone(item: Item) -> bool:
+    return item.spans == ((0, len(item.title or "")),)
 
 
 def _mark(standing: Standing) -> str:

@@ -7,24 +7,36 @@ from tenure.graph.paging import Position
 from tenure.graph.searchables import Indexed
 from tenure.graph.store import Reader, Transaction
 from tenure.graph.view import View
-from tenure.ontology.records import DecisionVersion, Following, Shape, Stamp
+from tenure.ontology.records import Assessment, DecisionVersion, Following, Shape, Stamp
 from tenure.ontology.times import FOREVER, Instant
 from tenure.ontology.vocabulary import Succession, Trust
 
+MAX_ASSESSMENTS = 50
+
 
 class Neighbour(Shape):
-    """The decision at the other end of a link. `trust` and `audience` are the link's."""
+    """The decision at the other end of a link, and the link's own fields.
+
+    For a link that is set aside because it closes a circle, `circle` holds the audiences that show it.
+    """
 
     version: DecisionVersion
     relation: Succession
     later: bool
     trust: Trust
     audience: str
+    author: str = ""
+    known_from: Instant = 0
+    reason: str | None = None
+    circle: tuple[str, ...] = ()
 
 
 class Linked(Shape):
+    """Trusted `assessments` come first, so that no number of others pushes one out. Then the latest first."""
+
     version: DecisionVersion
     neighbours: tuple[Neighbour, ...]
+    assessments: tuple[Assessment, ...] = ()
 
 
 class Referrer(Shape):
@@ -91,11 +103,15 @@ async def linked(graph: Reader, view: View, decision_ids: Sequence[str]) -> dict
         MATCH (d:Decision)<-[:OF]-(v:DecisionVersion) WHERE d.id IN $ids AND KNOWN(v)
         RETURN collect({version: FIELDS(v), neighbours: COLLECT {
             MATCH (d)-[link:FOLLOWS]-(:Decision)<-[:OF]-(other:DecisionVersion) WHERE KNOWN(link) AND KNOWN(other)
-            RETURN link{.relation, .trust, .audience, later: endNode(link) = d, version: FIELDS(other)}
+            RETURN link{.*, later: endNode(link) = d, version: FIELDS(other)}
+        }, assessments: COLLECT {
+            MATCH (d)<-[:ASSESSES]-(a) WHERE CURRENT(a)
+            RETURN properties(a) ORDER BY a.trust, a.valid_from DESC, a.known_from DESC LIMIT $most
         }})
         """,
         view,
         ids=decision_ids,
+        most=MAX_ASSESSMENTS,
     )
     return {fields["version"]["decision_id"]: Linked.model_validate(fields) for fields in found}
 
@@ -154,7 +170,9 @@ async def references(tx: Transaction, audience: str, collection: str) -> list[Re
     return [Referrer.model_validate(fields) for fields in found]
 
 
-async def link(tx: Transaction, links: Iterable[Following], stamp: Stamp, stated_by: str) -> None:
+async def link(
+    tx: Transaction, links: Iterable[Following], stamp: Stamp, stated_by: str, reason: str | None = None
+) -> None:
     """`stated_by` is the id of the decision version, or of the collection of records, that says so."""
     await tx.column(
         """
@@ -162,10 +180,11 @@ async def link(tx: Transaction, links: Iterable[Following], stamp: Stamp, stated
         MATCH (new:Decision {id: link.new}) MATCH (old:Decision {id: link.old})
         CREATE (new)-[f:FOLLOWS]->(old)
         SET f = $stamp, f.relation = link.relation, f.trust = link.trust,
-            f.stated_by = $stated_by, f.known_to = $forever
+            f.stated_by = $stated_by, f.known_to = $forever, f.reason = $reason
         """,
         links=[link.model_dump() for link in links],
         stamp=stamp,
+        reason=reason,
         stated_by=stated_by,
         forever=FOREVER,
     )

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tenure.errors import InvalidInput, NotFound
-from tenure.graph import decisions, names
+from tenure.graph import decisions, names, verdicts
 from tenure.graph.paging import Page, Position, Slice, page_of
 from tenure.graph.searchables import Indexed
 from tenure.graph.store import Transaction
 from tenure.graph.view import View
 from tenure.memory import Memory, entities
+from tenure.memory.chains import without_circles
 from tenure.memory.clusters import clusters_of
 from tenure.memory.entities import Ref, check_name
 from tenure.memory.evidence import record_grounds, resolve_evidence
@@ -99,7 +100,12 @@ async def decide(memory: Memory, write: Write, ruling: Ruling) -> str:
             if earlier:
                 links = [Following(new=id, old=old, relation=relation, trust=write.trust) for old, relation in earlier]
                 await decisions.link(tx, links, stamp, stated_by=version_id)
-        await record_grounds(tx, write, version_id, evidence)
+            await record_grounds(tx, write, version_id, evidence)
+        elif evidence or write.receipt:
+            # Once a proposal is accepted, its author can no longer add to what it rests on.
+            current = await verdicts.current(tx, id)
+            if current and write.trust.may_displace(current.trust):
+                await record_grounds(tx, write, current.id, evidence)
         return id
 
     return await commit(memory, write, work)
@@ -117,7 +123,7 @@ async def _predecessors(memory: Memory, write: Write, ruling: Ruling) -> list[tu
 async def standings(memory: Memory, view: View, ids: Sequence[str]) -> dict[str, Standing]:
     if not ids:
         return {}
-    found = await decisions.linked(memory.store, view, ids)
+    found = await without_circles(memory.store, view, await decisions.linked(memory.store, view, ids))
     return {id: standing(linked, view.as_of) for id, linked in found.items()}
 
 

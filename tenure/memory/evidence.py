@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tenure.errors import NotFound
-from tenure.graph import lineage, searchables, sources
+from tenure.graph import lineage, reliance, searchables, sources
 from tenure.graph.store import Transaction
 from tenure.memory import Memory
 from tenure.memory.writing import Write
@@ -30,3 +30,6 @@ async def record_grounds(tx: Transaction, write: Write, record_id: str, evidence
         await lineage.add_evidence(tx, [(record_id, id) for id in evidence])
     if write.receipt:
         await lineage.cite(tx, record_id, write.receipt.id)
+    if evidence or write.receipt:
+        # When the write began, so that a new record is never known without its grounds.
+        await reliance.date_grounds(tx, record_id, write.view.as_of)

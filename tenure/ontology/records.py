@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, TypedDict
 from pydantic import BaseModel, ConfigDict
 
 from tenure.ontology.times import BEGINNING, FOREVER, Instant
-from tenure.ontology.vocabulary import CallStatus, DecisionStatus, ItemKind, SourceKind, Succession, Trust
+from tenure.ontology.vocabulary import CallStatus, DecisionStatus, ItemKind, SourceKind, Succession, Trust, Verdict
 
 
 class Shape(BaseModel):
@@ -147,7 +147,10 @@ class Match(Record):
 
 
 class DecisionVersion(Searchable):
-    """`statuses[i]` holds from `status_times[i]`. `links` is JSON: the references in a decision record."""
+    """`statuses[i]` holds from `status_times[i]`. `links` is JSON: the references in a decision record.
+
+    Once a status has been changed, the other `status_` lists say by whom, why and when each one was recorded.
+    """
 
     kind = ItemKind.DECISION
     decision_id: str
@@ -155,6 +158,9 @@ class DecisionVersion(Searchable):
     title: str
     statuses: tuple[DecisionStatus, ...]
     status_times: tuple[Instant, ...]
+    status_authors: tuple[str, ...] = ()
+    status_reasons: tuple[str, ...] = ()
+    status_known: tuple[Instant, ...] = ()
     status_text: str | None = None
     rationale: str = ""
     label: str | None = None
@@ -166,6 +172,14 @@ class DecisionVersion(Searchable):
     source_id: str | None = None
     receipt_id: str | None = None
     links: str | None = None
+
+
+class Assessment(Record):
+    """How a decision turned out, as one author saw it at `valid_from`."""
+
+    decision_id: str
+    verdict: Verdict
+    reason: str = ""
 
 
 class Following(Shape):

@@ -47,6 +47,27 @@ class Succession(StrEnum):
     EXTENDS = "extends"
 
 
+class Verdict(StrEnum):
+    WORKED = "worked"
+    FAILED = "failed"
+    MIXED = "mixed"
+
+
+class Reliance(StrEnum):
+    """How one record rests on another."""
+
+    EVIDENCE = "evidence"
+    CITES = "cites"
+    SHOWED = "showed"
+    PART_OF = "part_of"
+
+
+class ContributionKind(StrEnum):
+    WROTE = "wrote"
+    DECIDED = "decided"
+    OWNS = "owns"
+
+
 class ChangeKind(StrEnum):
     BEGAN = "began"
     ENDED = "ended"

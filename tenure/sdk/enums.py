@@ -60,6 +60,31 @@ class DecisionStatus(OpenEnum):
     UNKNOWN = "unknown"
 
 
+class Verdict(OpenEnum):
+    """How a decision turned out."""
+
+    WORKED = "worked"
+    FAILED = "failed"
+    MIXED = "mixed"
+
+
+class Reliance(OpenEnum):
+    """How one record rests on another."""
+
+    EVIDENCE = "evidence"
+    CITES = "cites"
+    SHOWED = "showed"
+    PART_OF = "part_of"
+
+
+class ContributionKind(OpenEnum):
+    """What shows that a person knows about something."""
+
+    WROTE = "wrote"
+    DECIDED = "decided"
+    OWNS = "owns"
+
+
 class ChangeKind(OpenEnum):
     """What happened to a fact or a decision."""
 

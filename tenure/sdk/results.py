@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
 
-from tenure.sdk.enums import CallStatus, DecisionStatus, ItemKind, SourceKind, Trust
+from tenure.sdk.enums import CallStatus, DecisionStatus, ItemKind, SourceKind, Trust, Verdict
 
 REPR_CHARS = 60
 
@@ -118,6 +118,33 @@ class DecisionLink(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class StatusChange(Result):
+    """A status that a decision got: from when, who recorded that, and why."""
+
+    _shown = "status author reason"
+    id: str
+    status: DecisionStatus
+    at: datetime | None
+    author: str
+    reason: str | None
+    recorded_at: datetime
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DecisionOutcome(Result):
+    """How a decision turned out, as `author` saw it."""
+
+    _shown = "verdict reason"
+    id: str
+    verdict: Verdict
+    reason: str | None
+    at: datetime
+    author: str
+    trust: Trust
+    recorded_at: datetime
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Decision(Result):
     """What was decided, why, and what has become of it."""
 
@@ -139,6 +166,10 @@ class Decision(Result):
     superseded_by: list[DecisionLink]
     amends: list[DecisionLink]
     amended_by: list[DecisionLink]
+    chain: list[DecisionLink]
+    history: list[StatusChange]
+    outcome: DecisionOutcome | None
+    outcomes: list[DecisionOutcome]
     source_id: str | None
     receipt_id: str | None
     space: str

@@ -10,10 +10,36 @@ from tenure.api.lens import Lens, all_of
 from tenure.api.nodes import contexts, entities, sources
 from tenure.api.nodes.lazy import LazyEntity, LazyReceipt, LazySource
 from tenure.api.nodes.node import Node, Written
-from tenure.api.scalars import Time
+from tenure.api.scalars import ID, Time
+from tenure.memory import chains
 from tenure.memory.standing import Standing
-from tenure.ontology.records import DecisionVersion
-from tenure.ontology.vocabulary import DecisionStatus
+from tenure.ontology.records import Assessment, DecisionVersion
+from tenure.ontology.times import stated
+from tenure.ontology.vocabulary import DecisionStatus, Verdict
+
+strawberry.enum(Verdict)
+
+
+@strawberry.type(description="A status that a decision got.")
+class StatusChange:
+    id: ID
+    status: DecisionStatus
+    at: Time | None = strawberry.field(description="Null if it holds from the beginning.")
+    author: str = strawberry.field(description="The name of the identity that recorded it.")
+    reason: str | None
+    recorded_at: Time
+
+
+@strawberry.type(description="How a decision turned out, as one author saw it.")
+class DecisionOutcome(Written):
+    id: ID
+    verdict: Verdict
+    reason: str | None
+    at: Time
+
+    @classmethod
+    def of(cls, one: Assessment) -> DecisionOutcome:
+        return cls(stamp=one, id=one.id, verdict=one.verdict, reason=one.reason or None, at=one.valid_from)
 
 
 @strawberry.type(description="Something that was decided, proposed or turned down.")
@@ -76,6 +102,33 @@ class Decision(Node, Written):
     @strawberry.field
     async def amended_by(self) -> list[Decision]:
         return await self._linked(self.standing.amended_by)
+
+    @strawberry.field(description="What it replaced, itself, and what replaced it, oldest first.")
+    async def chain(self) -> list[Decision]:
+        found = await chains.chain(self.standing, lambda ids: all_of(self.lens.decision, ids))
+        return [Decision.of(self.lens, standing) for standing in found]
+
+    @strawberry.field(description="Each status that it has had, oldest first.")
+    def history(self) -> list[StatusChange]:
+        return [
+            StatusChange(
+                id=f"{self.id}.{number}",
+                status=one.status,
+                at=stated(one.at),
+                author=one.author,
+                reason=one.reason or None,
+                recorded_at=one.known_from,
+            )
+            for number, one in enumerate(self.standing.history, 1)
+        ]
+
+    @strawberry.field(description="How it turned out: the latest trusted outcome, or else the latest.")
+    def outcome(self) -> DecisionOutcome | None:
+        return DecisionOutcome.of(one) if (one := self.standing.outcome) else None
+
+    @strawberry.field(description="Up to 50, oldest first. Of more, the trusted and the latest are kept.")
+    def outcomes(self) -> list[DecisionOutcome]:
+        return [DecisionOutcome.of(one) for one in self.standing.assessments]
 
     @strawberry.field(description="The decision record that it was read from.")
     async def source(self) -> LazySource | None:
