@@ -62,11 +62,9 @@ class DecidingMutations:
         return await _change(info, id, DecisionStatus.DEPRECATED, reason, at, idempotency_key)
 
     @strawberry.field(description="Say that the decision `by` replaces this one. Returns this one.")
-    async def supersede_decision(
-        self, info: Info, id: ID, by: ID, reason: str | None = None, idempotency_key: str | None = None
-    ) -> Decision:
+    async def supersede_decision(self, info: Info, id: ID, by: ID, idempotency_key: str | None = None) -> Decision:
         session, request = info.context, request_of(info, idempotency_key)
-        await verdicts.supersede(session.memory, session.agent, request, id, by, reason or "")
+        await verdicts.supersede(session.memory, session.agent, request, id, by)
         return await _decision(info, id)
 
     @strawberry.field(description="Say how a decision turned out. Returns the decision.")

@@ -77,12 +77,10 @@ def deprecate(id: DecisionId, reason: Reason = None, at: At = None, as_json: Jso
         _show(mem.deprecate_decision(id, reason=reason, at=at), as_json)
 
 
-def supersede(
-    id: DecisionId, by: Annotated[str, Option(help="The successor's id.")], reason: Reason = None, as_json: Json = False
-) -> None:
+def supersede(id: DecisionId, by: Annotated[str, Option(help="The successor's id.")], as_json: Json = False) -> None:
     """Say that another decision replaces this one."""
     with Client() as mem:
-        _show(mem.supersede_decision(id, by, reason=reason), as_json)
+        _show(mem.supersede_decision(id, by), as_json)
 
 
 def outcome(

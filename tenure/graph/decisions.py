@@ -27,7 +27,6 @@ class Neighbour(Shape):
     audience: str
     author: str = ""
     known_from: Instant = 0
-    reason: str | None = None
     circle: tuple[str, ...] = ()
 
 
@@ -170,9 +169,7 @@ async def references(tx: Transaction, audience: str, collection: str) -> list[Re
     return [Referrer.model_validate(fields) for fields in found]
 
 
-async def link(
-    tx: Transaction, links: Iterable[Following], stamp: Stamp, stated_by: str, reason: str | None = None
-) -> None:
+async def link(tx: Transaction, links: Iterable[Following], stamp: Stamp, stated_by: str) -> None:
     """`stated_by` is the id of the decision version, or of the collection of records, that says so."""
     await tx.column(
         """
@@ -180,11 +177,10 @@ async def link(
         MATCH (new:Decision {id: link.new}) MATCH (old:Decision {id: link.old})
         CREATE (new)-[f:FOLLOWS]->(old)
         SET f = $stamp, f.relation = link.relation, f.trust = link.trust,
-            f.stated_by = $stated_by, f.known_to = $forever, f.reason = $reason
+            f.stated_by = $stated_by, f.known_to = $forever
         """,
         links=[link.model_dump() for link in links],
         stamp=stamp,
-        reason=reason,
         stated_by=stated_by,
         forever=FOREVER,
     )

@@ -116,7 +116,7 @@ def _succession(successor: Neighbour, at: Instant) -> StatusChange:
     adoption = next(one for one in stated_history(successor.version) if one.status.was_adopted)
     if successor.version.status_known and adoption.known_from >= successor.known_from:
         return replace(adoption, status=DecisionStatus.SUPERSEDED, at=at, reason="")
-    return StatusChange(DecisionStatus.SUPERSEDED, at, successor.author, successor.reason or "", successor.known_from)
+    return StatusChange(DecisionStatus.SUPERSEDED, at, successor.author, "", successor.known_from)
 
 
 def takes_effect(successor: Neighbour, on: DecisionVersion) -> Instant:

@@ -131,11 +131,11 @@ def _check_follows(last: StatusChange, status: DecisionStatus) -> None:
         raise Conflict(f"This decision is {last.status} (per {last.author}), so it cannot be {status} now. {advice}")
 
 
-async def supersede(memory: Memory, agent: Agent, request: Request | None, old: str, new: str, reason: str) -> None:
+async def supersede(memory: Memory, agent: Agent, request: Request | None, old: str, new: str) -> None:
     """The link belongs with the successor, as when `decide` makes it."""
     if old == new:
         raise InvalidInput("A decision cannot supersede itself. Name two decisions.")
-    write = await _permit(memory, agent, request, new, reason)
+    write = await _permit(memory, agent, request, new, "")
     await _load(memory.store, write.view, old)
     if not agent.trusted:
         # Or a proposal could come to replace more between an operator's reading it and accepting it.
@@ -148,7 +148,7 @@ async def supersede(memory: Memory, agent: Agent, request: Request | None, old: 
             return
         await _check_no_circle(tx, write.view, old, new)
         link = Following(new=new, old=old, relation=Succession.SUPERSEDES, trust=write.trust)
-        await decisions.link(tx, [link], write.stamp(), stated_by=linked.version.id, reason=reason or None)
+        await decisions.link(tx, [link], write.stamp(), stated_by=linked.version.id)
 
     await _under_lock(memory, write, new, work)
 

@@ -16,7 +16,7 @@ ACCEPT_DECISION = Mutation("acceptDecision", _CHANGE, Decision)
 REJECT_DECISION = Mutation("rejectDecision", _CHANGE, Decision)
 WITHDRAW_DECISION = Mutation("withdrawDecision", _CHANGE, Decision)
 DEPRECATE_DECISION = Mutation("deprecateDecision", _CHANGE, Decision)
-SUPERSEDE_DECISION = Mutation("supersedeDecision", "id: ID!, by: ID!, reason: String", Decision)
+SUPERSEDE_DECISION = Mutation("supersedeDecision", "id: ID!, by: ID!", Decision)
 RECORD_OUTCOME = Mutation("recordOutcome", f"{_CHANGE}, verdict: Verdict!, trust: Trust", Decision)
 
 
@@ -57,11 +57,9 @@ class Deciding:
         return _change(DEPRECATE_DECISION, decision, reason, at, idempotency_key)
 
     @Operation
-    def supersede_decision(
-        self, decision: Ref, by: Ref, *, reason: str | None = None, idempotency_key: str | None = None
-    ) -> Steps[Decision]:
+    def supersede_decision(self, decision: Ref, by: Ref, *, idempotency_key: str | None = None) -> Steps[Decision]:
         """Say that `by` replaces `decision`, from when `by` was adopted. Returns `decision`."""
-        return _change(SUPERSEDE_DECISION, decision, reason, None, idempotency_key, by=take.record_id("by", by))
+        return _change(SUPERSEDE_DECISION, decision, None, None, idempotency_key, by=take.record_id("by", by))
 
     @Operation
     def record_outcome(

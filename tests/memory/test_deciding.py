@@ -108,7 +108,7 @@ def test_a_record_changes_by_editing_it(mem, own, bot):
 
 def test_links_that_would_close_a_circle_are_refused_also_at_once(own):
     a, b, c, d = (own.decide(f"Plan {name}") for name in "ABCD")
-    assert own.supersede_decision(a, by=b, reason="Cheaper").history[-1].reason == "Cheaper"
+    assert own.supersede_decision(a, by=b).status == "superseded"
     own.supersede_decision(c, by=d)
     with pytest.raises(Conflict, match="already supersedes"):
         own.supersede_decision(b, by=a)

@@ -52,15 +52,15 @@ def test_why_leads_back_to_what_was_shown_then(own, story):
         own.impact(story.source, 0)
 
 
-def test_a_walk_survives_missing_records_and_circles(own, story, cypher):
+def test_a_walk_survives_circles_and_forgotten_records(own, story):
     again = own.assert_fact(BILLING, "region", "Dublin", context=story.seen)
     assert ids(own.why(again).receipts) == [story.seen.id]
     assert own.why(again, known_at=again.recorded_at).receipts == []
     assert len(own.impact(again).calls) == 2
-    cypher("MATCH (n:Searchable {id: $id}) DETACH DELETE n", id=again.id)
-    cypher("MATCH (r:Receipt {id: $id}) REMOVE r.task", id=story.seen.id)
+    own.forget(story.source.key)
     grounds = own.why(story.decision)
     assert ([(one.task, one.items) for one in grounds.receipts], grounds.facts) == ([(None, [])], [])
+    assert ids(own.impact(story.decision).calls) == ids([story.call, story.retry])
 
 
 def test_a_passage_is_followed_through_edits_and_hidden_records_leave_no_trace(own, agent, space):
