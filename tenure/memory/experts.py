@@ -25,7 +25,10 @@ _MOST_EVIDENCE = 10
 _MESSAGE, _DOCUMENT, _DECISION_ABOUT, _DECISION = 0.5, 1.0, 2.0, 1.0
 _BY_WORDS_ALONE, _THROUGH_A_TEAM, _UNTRUSTED = 0.75, 0.5, 0.25
 # Relations from a thing to whoever answers for it, and from someone to the thing.
-_HELD_BY = {"owned_by": 3.0, "led_by": 3.0}
+_HELD_BY = {
+    **dict.fromkeys(("owned_by", "led_by", "maintained_by", "account_managed_by"), 3.0),
+    **dict.fromkeys(("on_call", "assigned_to", "sold_by"), 2.0),
+}
 _HOLDS = {"administers": 2.0, "works_on": 1.5}
 
 
