@@ -32,11 +32,6 @@ class ErasureReport:
 
 
 @strawberry.type
-class ErasureQueries:
-    pass
-
-
-@strawberry.type
 class ErasureMutations:
     @strawberry.field(
         description="Destroy the source with this `key`, or an `entity`, and what rests on it alone. `space` and "

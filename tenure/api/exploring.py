@@ -59,8 +59,3 @@ class ExploringQueries:
         lens = await info.context.lens(spaces, as_of, known_at)
         found = await walking.shortest_path(lens.memory, lens.view, start.parsed(), end.parsed(), max_depth)
         return await Subgraph.of(lens, found)
-
-
-@strawberry.type
-class ExploringMutations:
-    pass

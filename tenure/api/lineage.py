@@ -168,8 +168,3 @@ class LineageQueries:
     ) -> list[Expert]:
         lens = await info.context.lens(spaces, as_of, known_at)
         return [Expert.of(lens, one) for one in await experts.experts(lens.memory, lens.view, entity.parsed(), limit)]
-
-
-@strawberry.type
-class LineageMutations:
-    pass

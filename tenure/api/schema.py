@@ -20,10 +20,10 @@ from strawberry.types import ExecutionContext, ExecutionResult
 from tenure.api.access import AccessMutations, AccessQueries
 from tenure.api.corrections import CorrectionMutations, CorrectionQueries
 from tenure.api.deciding import DecidingMutations, DecidingQueries
-from tenure.api.erasure import ErasureMutations, ErasureQueries
-from tenure.api.exploring import ExploringMutations, ExploringQueries
+from tenure.api.erasure import ErasureMutations
+from tenure.api.exploring import ExploringQueries
 from tenure.api.ingestion import IngestMutations, IngestQueries
-from tenure.api.lineage import LineageMutations, LineageQueries
+from tenure.api.lineage import LineageQueries
 from tenure.api.merging import MergeMutations, MergeQueries
 from tenure.api.mutations import Mutations
 from tenure.api.ontology import OntologyMutations, OntologyQueries
@@ -96,7 +96,6 @@ def build_schema() -> strawberry.Schema:
                 CorrectionQueries,
                 OntologyQueries,
                 AccessQueries,
-                ErasureQueries,
                 ExploringQueries,
                 DecidingQueries,
                 LineageQueries,
@@ -112,9 +111,7 @@ def build_schema() -> strawberry.Schema:
                 OntologyMutations,
                 AccessMutations,
                 ErasureMutations,
-                ExploringMutations,
                 DecidingMutations,
-                LineageMutations,
                 MergeMutations,
             ),
         ),

@@ -90,7 +90,8 @@ def _words(value: object) -> str:
             return json.dumps(value, ensure_ascii=False) if value else ""
     if is_dataclass(value):
         fields = vars(value)
-        return f"{fields['id']}  {fields.get('name') or fields.get('citation') or fields.get('title') or ''}"
+        label = next(filter(None, map(fields.get, ("name", "citation", "title", "status", "verdict", "text"))), "")
+        return f"{fields.get('id', '')}  {label}".strip()
     return str(value)
 
 

@@ -91,7 +91,7 @@ class _Packer:
         item = self._order[place]
         group = prompt.group_of(item)
         parts: dict[object, str] = {group.section: group.section, group: group.frame}
-        if group.fenced:
+        if prompt.needs_warning(item):
             parts[prompt.WARNING] = prompt.WARNING
         if self._left < _SMALLEST_EXCERPT and len(item.text.split()) > self._left:
             return False

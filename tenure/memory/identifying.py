@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pydantic import JsonValue
 
 from tenure.errors import Conflict, InvalidInput
-from tenure.graph import facts as stored_facts
 from tenure.graph import erasing, names
+from tenure.graph import facts as stored_facts
 from tenure.graph.store import Transaction
 from tenure.memory import Memory, entities, facts, histories, matching, merging
 from tenure.memory.clusters import clusters_of

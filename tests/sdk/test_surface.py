@@ -7,11 +7,22 @@ import sys
 import tenure
 from tenure import AsyncClient, CallStatus, Client, Context, NewAgent
 
-METHODS = """add_agent add_conversation add_documents add_entity assert_fact call_tool calls close context
-decide decisions entities facts get graphql ingest record_call remember search sources tools"""
-EXPORTS = """Agent AsyncClient CallStatus Client Conflict Context Decision DecisionLink DecisionStatus Entity
-Explanation Fact Forbidden IngestReport InvalidInput Item ItemKind NewAgent NotFound OntologyViolation Passage Problem
-Receipt SetupError Source SourceKind TenureError Tool ToolCall Trust Unauthenticated Unavailable"""
+METHODS = """
+accept_decision add_agent add_conversation add_documents add_entity agent_history agents apply_ontology assert_fact
+call_tool calls changes close conflicts context correct_fact decide decisions deprecate_decision dismiss_match
+end_fact entities experts export export_ontology facts forget forget_space get graphql impact ingest matches merge
+neighbourhood ontology ontology_history precedents preview_ontology record_call record_outcome reject_decision
+remember retract_fact revoke_token rotate_token scoped search settle_conflict shortest_path sources spaces
+supersede_decision timeline to_networkx tools unmerge update_agent why withdraw_decision
+"""
+EXPORTS = """
+Agent AgentChange AgentChangeKind AsyncClient AttributeType CallStatus Change ChangeKind Client Conflict Context
+Contribution ContributionKind Decision DecisionLink DecisionOutcome DecisionStatus Entity EntityType ErasureReport
+Expert Explanation Export Fact FactConflict Forbidden Grounds Impact IngestReport InvalidInput Item ItemKind
+LineageStep Match NewAgent NotFound OntologyBreakage OntologyDifference OntologyPreview OntologySnapshot
+OntologyVersion OntologyViolation Passage Problem Receipt RegisteredAgent RelationType Reliance Remainder SetupError
+Source SourceKind Space StatusChange Subgraph TenureError Tool ToolCall Trust Unauthenticated Unavailable Verdict
+"""
 HEAVY = "fastapi llama_index mcp neo4j numpy onnxruntime pydantic spacy strawberry tokenizers uvicorn"
 
 
@@ -34,7 +45,7 @@ def test_both_clients_have_the_same_documented_methods():
         one, other = getattr(plain, name), getattr(awaited, name)
         assert inspect.signature(one) == inspect.signature(other)
         assert one.__doc__ and one.__doc__ == other.__doc__
-        assert inspect.iscoroutinefunction(other) and not inspect.iscoroutinefunction(one)
+        assert inspect.iscoroutinefunction(other) == (name != "scoped") and not inspect.iscoroutinefunction(one)
     assert inspect.signature(plain.context).return_annotation is Context
     assert "budget: int = 1000" in pydoc.plaintext.document(Client)
 
