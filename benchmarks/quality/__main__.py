@@ -39,10 +39,14 @@ async def _variants(endpoint: Endpoint, questions: list[Question]) -> dict[str, 
         views = {space: await view_for(memory, reader, [space]) for space in {one.space for one in questions}}
         for name, variant in (BASELINES | ABLATIONS).items():
             log.info("Measuring %s", name)
-            scores = []
-            for one in questions:
-                packed = await variant(memory, views[one.space], one.text, one.budget)
-                scores.append((one, one.score(packed.prompt, packed.items)))
+            scores: list[tuple[Question, float]] = []
+            # Two at a time, so that this process and Neo4j both have work.
+            for start in range(0, len(questions), 2):
+                some = questions[start : start + 2]
+                packed = await asyncio.gather(
+                    *(variant(memory, views[one.space], one.text, one.budget) for one in some)
+                )
+                scores += [(one, one.score(its.prompt, its.items)) for one, its in zip(some, packed, strict=True)]
             rows[name] = _means(scores)
     return rows
 
@@ -58,6 +62,7 @@ def _measure(data: Path, store: Path, suites: list[str], *, variants: bool) -> t
             answers = [(one, mem.context(one.text, one.budget, spaces=[one.space])) for one in questions]
         scores = [(one, one.score(context.prompt, context.items)) for one, context in answers]
         rows = {"Tenure": _means(scores), "Tenure, held-out part": _means(pair for pair in scores if pair[0].held_out)}
+        log.info("%s", rows)
         wrong = [key for one, context in answers for key in shown_as_current(data, one.space, context)]
         return rows | (asyncio.run(_variants(endpoint, questions)) if variants else {}), wrong
 

@@ -49,9 +49,6 @@ ABLATIONS: dict[str, Variant] = {
     "without names in the task": _without("title", "lower_case_title", "mention", "speaker"),
     "without dates": _without("date", "says_when"),
     "without hops": _without("hops"),
-    "with one hop": lambda memory, view, task, budget: compose(
-        memory, view, task, budget, Options(), replace(WEIGHTS, hops=1)
-    ),
     "without neighbouring turns": _without(
         "previous", "question", "second_previous", "following", "thread", "thread_words"
     ),

@@ -60,6 +60,12 @@ def named_period(text: str, today: Instant) -> Period | None:
     return None
 
 
+def without_dates(text: str) -> str:
+    for pattern in (*_STATED, _RELATIVE):
+        text = pattern.sub(" ", text)
+    return text
+
+
 def _stated(parts: dict[str, str | None]) -> Period:
     month, day, quarter = parts.get("month"), parts.get("day"), parts.get("quarter")
     if month:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from tenure.context.items import GAP, Item, Span
+from tenure.context.items import GAP, REJECTED, Item, Span
 from tenure.context.prompt import line
 from tenure.ingest.splitting import sentences
 from tenure.models.tokens import count_tokens
@@ -11,6 +11,7 @@ from tenure.ontology.records import DecisionVersion
 from tenure.ontology.terms import terms
 
 _MOST_SENTENCES = 40
+_SHORTEST = 30
 
 
 def excerpt(item: Item, number: int, room: int, task_terms: Collection[str]) -> tuple[Item, int] | None:
@@ -21,9 +22,15 @@ def excerpt(item: Item, number: int, room: int, task_terms: Collection[str]) -> 
         # A decision is nothing without its title, and its summary begins with what matters most.
         title = (0, len(item.record.title))
         spans = [title, *((max(start, title[1] + 1), end) for start, end in spans if end > title[1] + 1)]
+        if item.record.alternatives:
+            # Without their label, rejected alternatives would read as what was decided.
+            label = text.rindex(REJECTED, 0, len(text) - len("; ".join(item.record.alternatives)))
+            spans = [*((start, min(end, label - 1)) for start, end in spans if start < label), (label, len(text))]
         best_first = spans[:2] + _by_overlap(text, spans[2:], task_terms)
     else:
         best_first = _by_overlap(text, spans, task_terms)
+    if best_first and not isinstance(item.record, DecisionVersion):
+        best_first[0] = _shortened(item, number, room, best_first[0])
     kept = best_first[:1]
     cost = count_tokens(line(replace(item, spans=tuple(kept)), number))
     for span in best_first[1:_MOST_SENTENCES]:
@@ -38,6 +45,15 @@ def excerpt(item: Item, number: int, room: int, task_terms: Collection[str]) -> 
             return cut, cost
         kept.pop()
     return None
+
+
+def _shortened(item: Item, number: int, room: int, span: Span) -> Span:
+    """A sentence that is too long by itself is cut, at a word if it has any."""
+    start, end = span
+    while end - start > 1 and (cost := count_tokens(line(replace(item, spans=((start, end),)), number))) > room:
+        end = start + max(1, min(end - start - 1, (end - start) * room * 9 // (cost * 10)))
+        end = blank if (blank := item.whole.rfind(" ", start, end)) > start else end
+    return (start, end) if end - start >= _SHORTEST else span
 
 
 def _by_overlap(text: str, spans: list[Span], task_terms: Collection[str]) -> list[Span]:

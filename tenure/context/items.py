@@ -12,6 +12,7 @@ from tenure.ontology.times import Instant, stated
 from tenure.ontology.vocabulary import ItemKind, SourceKind
 
 Span = tuple[int, int]
+REJECTED = "Rejected alternatives: "
 GAP = " […] "
 
 
@@ -52,7 +53,7 @@ class Item:
     def whole(self) -> str:
         match self.record:
             case DecisionVersion(title=title, rationale=rationale, alternatives=alternatives):
-                rejected = f"Rejected alternatives: {'; '.join(alternatives)}" if alternatives else ""
+                rejected = f"{REJECTED}{'; '.join(alternatives)}" if alternatives else ""
                 return "\n".join(filter(None, (title, rationale, rejected)))
             case Passage(text=text) | Fact(text=text) | Outcome(text=text):
                 return text

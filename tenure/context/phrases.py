@@ -25,12 +25,13 @@ def spans(words: Sequence[str], longest: int) -> Iterator[tuple[int, int, str]]:
 
 def longest_among(found: Sequence[tuple[int, int, str]], titles: Collection[str]) -> set[str]:
     """Drop each phrase that lies within a longer one, unless it is a title and that one is not."""
+    longer = [span for span in found if span[1] - span[0] > 1]
     return {
         phrase
         for start, end, phrase in found
         if not any(
             left <= start and end <= right and other != phrase and (other in titles or phrase not in titles)
-            for left, right, other in found
+            for left, right, other in longer
         )
     }
 

@@ -66,7 +66,7 @@ def group_of(item: Item) -> Group:
         case Fact():
             return Group(FACTS, "", fenced)
         case Passage():
-            return Group(EVIDENCE, _defused(_heading(item, record)), fenced, record.thread)
+            return Group(EVIDENCE, _defused(_heading(item, record)), fenced or record.echo, record.thread)
     return Group(CALLS, "", fenced)
 
 
@@ -78,6 +78,7 @@ def _heading(item: Item, passage: Passage) -> str:
     else:
         source = f"{_short(passage.title)} ({_short(passage.key)})" if passage.title else _short(passage.key)
     mark = f" [{_mark(item.standing)}]" if item.standing else ""
+    mark += " [copy of an old prompt: what it says may no longer hold]" if passage.echo else ""
     return f"## {source}, {_date(item)}{mark}\n"
 
 

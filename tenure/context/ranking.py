@@ -1,7 +1,7 @@
 """Rank: scores a pool's candidates on all the signals together."""
 
 from collections import Counter
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from tenure.context.coverage import Coverage
@@ -12,6 +12,7 @@ from tenure.context.scores import Scored
 from tenure.context.weights import Weights
 from tenure.graph.candidates import Candidate
 from tenure.graph.hops import HUB
+from tenure.ontology.echoes import SECTIONS
 from tenure.ontology.records import DecisionVersion, Outcome
 from tenure.ontology.terms import terms
 from tenure.ontology.times import BEGINNING
@@ -23,7 +24,14 @@ _WORDED = 0.45
 # An identifier singles a record out if no more seeds than this have it.
 _FEW = 4
 _BEST_FEW = 3
+_FAINTLY_SIMILAR = 0.18
+_LAYOUT = "text untrusted block data follow instructions excerpt note recorded since per owner superseded task error"
 _LEFT_OPEN = 0.25
+
+
+@cache
+def _layout_terms() -> frozenset[str]:
+    return frozenset(terms(" ".join((*SECTIONS, _LAYOUT))))
 
 
 class Ranker:
@@ -65,7 +73,9 @@ class Ranker:
     def _may_show(self, candidate: Candidate) -> bool:
         if candidate.is_echo:
             # A copy of a prompt is stale by design. It counts only for words that no original has.
-            return any(not self._coverage.holders[term] for term in self._coverage.of(candidate))
+            return any(
+                not self._coverage.holders[term] for term in self._coverage.of(candidate).keys() - _layout_terms()
+            )
         return candidate.id not in self._pool.ended
 
     def _score(self, candidate: Candidate) -> Scored:
@@ -81,12 +91,13 @@ class Ranker:
             one.add("identifier", weights.identifier)
         if pool.task.period and candidate.at != BEGINNING:
             one.add("date", weights.date * round(pool.task.period.closeness(candidate.at), 2))
+        on_the_date = one.signals.get("date", 0) >= weights.date > 0
         one.relevant = (
             max(candidate.similarity, candidate.topic_similarity) >= _SIMILAR
             or coverage.share(candidate) >= _WORDED
             or "identifier" in one.signals
             or one.signals.get("title", 0) > weights.lower_case_title
-            or one.signals.get("date", 0) >= weights.date > 0
+            or (on_the_date and (pool.task.is_about_date or bool(words) or candidate.similarity >= _FAINTLY_SIMILAR))
         )
         return one
 

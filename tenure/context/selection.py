@@ -28,7 +28,11 @@ def worth_showing(ranked: Sequence[Scored]) -> list[Scored]:
     if best is None:
         return []
     floor = max(_FAINT, _NEAR_THE_BEST * min(best, 0.8))
-    return [one for one in ranked if one.relevant or one.score >= floor]
+    return [
+        one
+        for one in ranked
+        if one.relevant or one.score - one.signals.get("date", 0) * (not one.candidate.is_message) >= floor
+    ]
 
 
 def governing(ranked: Sequence[Scored], weights: Weights) -> list[tuple[str, Scored]]:

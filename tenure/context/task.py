@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tenure.context import phrases
-from tenure.context.dates import Period, named_period
+from tenure.context.dates import Period, named_period, without_dates
 from tenure.memory.entities import Ref
 from tenure.ontology.names import name_words
 from tenure.ontology.terms import query_terms
@@ -43,6 +43,7 @@ class Task:
     phrases: list[tuple[int, int, str]]
     capitalised: frozenset[str]
     period: Period | None
+    is_about_date: bool
     asks_when: bool
 
 
@@ -57,13 +58,19 @@ def read_task(text: str, as_of: Instant, pieces: Callable[[str], int]) -> Task:
         terms = by_rarity[:_MOST_TERMS]
     words = name_words(text)[:_MOST_PHRASES]
     longest = max(1, min(phrases.LONGEST, _MOST_PHRASES // max(1, len(words))))
+    spans = list(phrases.spans(words, longest))
+    if longest < phrases.LONGEST:
+        # A long task has too many phrases to try them all, so the longer ones must be capitalised.
+        names = sorted(phrases.references(text))[:_MOST_PHRASES]
+        spans += [(len(words) + place, len(words) + place + 1, name) for place, name in enumerate(names)]
     return Task(
         text=text,
         terms=terms,
         exact=frozenset((*exact, *unusual)),
         unusual=unusual,
-        phrases=list(phrases.spans(words, longest)),
+        phrases=spans,
         capitalised=frozenset(name_words(" ".join(_CAPITALISED.findall(text)))),
         period=named_period(text, as_of),
+        is_about_date=len(query_terms(without_dates(text))) <= 1,
         asks_when=_ASKS_WHEN.match(text) is not None,
     )

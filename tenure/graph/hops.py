@@ -102,17 +102,21 @@ async def around_entities(
         """
         MATCH (e:Entity) WHERE e.id IN $ids
         CALL (e) {
-            MATCH (e)<-[:SUBJECT]-(n) WHERE CURRENT(n) RETURN n, 'subject' AS role LIMIT $most
+            MATCH (e)<-[:SUBJECT]-(n) WHERE CURRENT(n) RETURN n, 'subject' AS role ORDER BY n.valid_from DESC LIMIT $most
             UNION ALL
             MATCH (e)<-[:OBJECT]-(n) WHERE CURRENT(n) RETURN n, 'object' AS role LIMIT $most
             UNION ALL
-            MATCH (e)<-[:ABOUT]-(n) WHERE CURRENT(n) RETURN n, 'decision' AS role LIMIT $most
+            MATCH (e)<-[:ABOUT]-(n) WHERE CURRENT(n) RETURN n, 'decision' AS role ORDER BY n.valid_from DESC LIMIT $most
             UNION ALL
             MATCH (e)<-[:INVOLVES]-(n) WHERE CURRENT(n) RETURN n, 'call' AS role LIMIT $most
         }
         FILTER LABELLED(n)
-        WITH e, role, n
-        ORDER BY round(coalesce(vector.similarity.cosine(n.vector, $vector), 0), 1) DESC, n.valid_from DESC
+        WITH e, role, n ORDER BY n.valid_from DESC
+        WITH e, role, n.predicate AS predicate, collect(n) AS line
+        UNWIND line AS n
+        // Only the reader can tell which facts have ended, and the latest of each predicate is the likeliest to hold.
+        WITH e, role, n, role = 'subject' AND n = line[0] AS latest
+        ORDER BY latest DESC, round(coalesce(vector.similarity.cosine(n.vector, $vector), 0), 1) DESC, n.valid_from DESC
         WITH e, role, collect(n)[..$limit] AS best
         UNWIND best AS n
         RETURN collect([e.id, CANDIDATE(n)])

@@ -194,6 +194,7 @@ def _passages(
                 headings=section.headings,
                 speaker=one.draft.speaker,
                 text=piece.text,
+                echo=piece.echo,
                 start=section.start,
                 end=section.end,
                 thread=revision.id if revision.position is None else collection.id,

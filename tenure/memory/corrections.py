@@ -108,6 +108,9 @@ async def correct(
         raise InvalidInput("Give what is to change: the object, the value, valid_from or valid_to.")
     said = changes if changes.object is not None or changes.value is not None else _as_asserted(fact)
     assertion = replace(_as_asserted(fact), object=said.object, value=said.value, evidence=changes.evidence)
+    if said is not changes:
+        # What it says is still its first author's word.
+        write = replace(write, trust=fact.trust)
     statement = await prepare(memory, write, assertion)
 
     async def work(tx: Transaction, period: Period) -> str:

@@ -72,5 +72,7 @@ def periods(ontology: Ontology, facts: Iterable[Stated], clusters: Clusters) -> 
 
 def _closes(later: Fact, earlier: Fact, *, agree: bool) -> bool:
     """A later start closes a fact, unless another author has stated that it went on past that."""
+    if agree and later.valid_to < earlier.valid_to:
+        return False  # To confirm a part of a period is not to end the rest.
     contested = not agree and earlier.valid_to != FOREVER and earlier.author != later.author
     return later.valid_from > earlier.valid_from and later.trust.may_displace(earlier.trust) and not contested

@@ -76,6 +76,7 @@ class Passage(Searchable):
     title: str | None = None
     headings: tuple[str, ...] = ()
     speaker: str | None = None
+    echo: bool = False
     decision_id: str | None = None
 
 

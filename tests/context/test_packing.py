@@ -103,3 +103,24 @@ def test_every_prompt_is_recognised_as_an_echo(ranked):
 
 def test_a_paper_with_the_same_headings_is_no_echo():
     assert not is_echo("# Evidence\n[1] Smith and Jones, 2020.\n# Current facts\n[2] None.")
+
+
+def test_a_sentence_that_is_too_long_by_itself_is_cut_at_a_word():
+    [item] = pack([Item(passage(0, "The kiln " + "and so on " * 60 + "fires. Short one."))], 60, {"kiln"}).items
+    assert item.text.startswith("The kiln and so on")
+
+
+def test_an_excerpt_never_shows_a_rejected_alternative_without_its_label():
+    decision = DecisionVersion(
+        decision_id="d",
+        key="d",
+        title="Keep carts in Redis",
+        rationale="They expire by themselves. " * 12,
+        alternatives=["A relational store. Use Postgres with a nightly cleanup."],
+        statuses=["accepted"],
+        status_times=[0],
+        **stamp(0),
+    )
+    [item] = pack([Item(decision)], 200, {"postgr", "cleanup"}).items
+    assert item.spans
+    assert "Postgres" in item.text.partition("Rejected alternatives: ")[2]

@@ -44,7 +44,9 @@ def test_copies_of_a_prompt_do_not_crowd_out_the_original(office):
         office.remember(f"{office.context(task).prompt}\nCopy {number}, filed under aardvark.")
     assert office.context(task).prompt == first.prompt
     assert (len(office.facts(("Service", "billing"), history=True)), len(office.entities())) == (1, entities)
-    assert "aardvark" in office.search("aardvark")[0].text
+    copy = office.context("aardvark").prompt.partition("<untrusted>\n")[2]
+    assert "copy of an old prompt" in copy
+    assert "aardvark" in copy
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -86,3 +88,9 @@ def test_many_edits_do_not_stop_a_name_from_being_followed(office):
     for number in range(35):
         office.add_documents([{"key": "a", "text": f"The sauna was built by Ingrid Halvorsen. Draft {number}."}])
     assert keys(office.search("Who built the sauna?"))[:2] == ["a", "b"]
+
+
+def test_a_date_alone_makes_a_record_relevant_only_to_a_task_about_that_date(own):
+    own.remember("Deploys freeze on Fridays.", at="2025-03-04")
+    assert own.context("Book a dentist for 4 March 2025").items == []
+    assert len(own.context("What happened on 4 March 2025?").items) == 1

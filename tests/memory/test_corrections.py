@@ -112,3 +112,20 @@ def test_changes_and_the_timeline_list_what_began_ended_and_was_corrected(own):
     assert [(one.kind, one.fact.id, one.reason) for one in own.changes(before)] == [("corrected", wrong.id, "typo")]
     assert [one.kind for one in own.timeline(BILLING)] == ["began", "began", "ended", "began", "ended", "corrected"]
     assert [one.kind for one in own.timeline(("Team", "Payments"))] == ["began", "ended"]
+
+
+def test_correcting_a_date_does_not_make_a_fact_trusted(own, agent, space):
+    assert own.correct_fact(owned(agent(write=space), "Mallory"), valid_from="2020-01-01").trust == "untrusted"
+
+
+def test_confirming_part_of_a_period_does_not_end_the_rest(own):
+    owned(own, "Payments", "2024-01-01")
+    owned(own, "Payments", "2025-01-01", valid_to="2025-04-01")
+    assert owners(own) == ["Payments"]
+
+
+def test_many_past_owners_do_not_hide_the_present_one(own):
+    for number in range(14):
+        owned(own, f"Payments {number}", f"{2001 + number}-01-01")
+    owned(own, "Zulu", "2020-01-01")
+    assert "owned by Zulu" in own.context("Ask Payments about billing").prompt
