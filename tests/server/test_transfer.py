@@ -130,6 +130,10 @@ def fill(site, mem):
     cited, site.uncited = mem.context("Who owns billing?"), mem.context("When does the pager rotate?")
     site.decision = mem.decide("Freeze deploys", "It is audit week.", about=[BILLING], evidence=[note], context=cited)
     mem.record_call("deploy", {"service": "billing"}, error="The quota is used up.", context=cited)
+    mem.record_outcome(site.decision, "mixed", reason="Fixes piled up.")
+    mem.apply_ontology("name: shipping\ntypes: {Vessel: {description: A ship.}}")
+    mem.add_entity("Vessel", "Marit")
+    mem.remember("The vault code is 4-8-15.", key="vault")
     site.agent_token = mem.add_agent("reader", read="main").token
     site.cypher("MATCH (e:Entity) WITH e LIMIT 1 CREATE (:Novelty {id: 'new_1', sizes: [1.0]})-[:OF_A_NEW_TYPE]->(e)")
 
@@ -161,6 +165,8 @@ def test_what_is_written_during_an_export_is_not_in_it(site, monkeypatch):
         (site.records / "0002-invoices.md").write_text(RECORD.format(2, 2, ""))
         mem.ingest(site.records)
         mem.correct_fact(site.fact, ("Service", "vault"))
+        mem.assert_fact(BILLING, "owned_by", ("Team", "Payments"), context=site.uncited)
+        mem.record_outcome(site.decision, "failed")
         mem.unmerge(("Service", "invoicing"))
         mem.decide("Thaw deploys", supersedes=[site.decision], context=site.uncited)
         mem.record_call("deploy", {"service": "billing"}, result="Done.")
@@ -182,11 +188,16 @@ def test_a_write_that_began_before_the_instant_is_waited_for(site):
 
 
 @pytest.mark.parametrize(
-    "change", ["MATCH (n:Novelty {id: 'new_slow'}) DELETE n", "MATCH (s:Store) SET s.embedder = s.embedder + '!'"]
+    "change",
+    [
+        lambda mem: mem.forget(key="vault"),
+        lambda mem: mem.forget(entity=("Service", "vault")),
+        lambda mem: mem.apply_ontology("name: harbours\ntypes: {Harbour: {parent: Place}}"),
+    ],
+    ids=["a source is forgotten", "an entity is forgotten", "the ontology changes"],
 )
 def test_a_rewrite_during_an_export_fails_it(site, monkeypatch, change):
-    packed = site.export_around(monkeypatch, lambda: site.cypher(change))
-    site.cypher("MATCH (s:Store) SET s.embedder = rtrim(s.embedder, '!')")
+    packed = site.export_around(monkeypatch, lambda: change(site.mem))
     with pytest.raises(Conflict, match="Export it again"):
         transfer._trailer(io.BytesIO(packed))
     with pytest.raises(InvalidInput, match="its making failed"):
@@ -263,8 +274,11 @@ def answers(site):
         mem.facts(BILLING, history=True),
         mem.facts(BILLING, known_at=site.fact.recorded_at),
         mem.decisions(),
+        mem.why(site.decision),
+        mem.why(site.fact),
         mem.neighbourhood(BILLING, 2),
         mem.calls(),
+        mem.entities(type="Vessel"),
     )
 
 
