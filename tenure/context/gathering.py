@@ -40,7 +40,6 @@ class Gatherer:
         self._reach = max(_FEWEST_SEEDS, reach)
         # Turns are short, so a budget holds many more of them.
         self._turns = 2 * self._reach + 8
-        self._checked: set[str] = set()
         self.pool = Pool(task)
         self._ranker = Ranker(self.pool, weights)
 
@@ -172,12 +171,8 @@ class Gatherer:
         """A fact's end follows from its successors. Those that hold lead on to the entities at their other end."""
         pool = self.pool
         stated = [one.stated for one in pool.candidates.values() if isinstance(one.stated, Fact)]
-        unchecked = [fact for fact in stated if fact.id not in self._checked]
-        periods = await facts.periods_of(self._memory, self._view, unchecked)
-        # Turns are short, so a budget holds many more of them.
-        self._turns = 2 * self._reach + 8
-        self._checked.update(fact.id for fact in unchecked)
-        pool.ended.update(id for id, period in periods.items() if not period.holds(self._view.as_of))
+        unchecked = [fact for fact in stated if fact.id not in pool.periods]
+        pool.periods |= await histories.periods_of(self._memory, self._view, unchecked)
         for fact in stated:
             if not (fact.id in pool.periods and pool.periods[fact.id].covers(self._view.as_of)):
                 pool.ended.add(fact.id)
