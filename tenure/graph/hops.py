@@ -102,7 +102,8 @@ async def around_entities(
         """
         MATCH (e:Entity) WHERE e.id IN $ids
         CALL (e) {
-            MATCH (e)<-[:SUBJECT]-(n) WHERE CURRENT(n) RETURN n, 'subject' AS role ORDER BY n.valid_from DESC LIMIT $most
+            MATCH (e)<-[:SUBJECT]-(n) WHERE CURRENT(n)
+            RETURN n, 'subject' AS role ORDER BY n.valid_from DESC LIMIT $most
             UNION ALL
             MATCH (e)<-[:OBJECT]-(n) WHERE CURRENT(n) RETURN n, 'object' AS role LIMIT $most
             UNION ALL
