@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
 Span: TypeAlias = tuple[int, int]
@@ -10,11 +10,23 @@ Span: TypeAlias = tuple[int, int]
 
 @dataclass(frozen=True)
 class Section:
-    """A stretch of body text, and the path of headings above it, without the document's title."""
+    """A stretch of body text, and the path of headings above it, without the document's title.
+
+    No passage spans two sections.
+    """
 
     start: int
     end: int
     headings: tuple[str, ...]
+    #: Where a reader finds it in the file, for the citation: "page 3", "slide 2", "row 17", "message 4".
+    place: str | None = None
+    #: Who said it and when, in a file of many voices.
+    speaker: str | None = None
+    at: datetime | None = None
+    #: Names the message that it is part of, in all of its space: a Message-ID, or a channel and a timestamp.
+    message: str | None = None
+    #: The `message` that it answers, which may be in another file or not stored yet.
+    replies_to: str | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,39 @@ class Heading:
     level: int
     start: int
     end: int
+
+
+@dataclass(frozen=True)
+class Link:
+    """A `path` is relative to the linking file. A `name` is another document's file stem, title or alias."""
+
+    start: int
+    end: int
+    target: str
+    by: Literal["path", "name"]
+
+
+@dataclass(frozen=True)
+class Named:
+    type: str
+    name: str
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a span says about an entity: a relation to `object`, an attribute's `value`, or only that it exists."""
+
+    start: int
+    end: int
+    subject: Named
+    predicate: str | None = None
+    object: Named | None = None
+    value: Json = None
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    #: Found in prose by a pattern or a model, where a table's mapping states it.
+    extracted: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +89,14 @@ class Document:
     outline: tuple[Heading, ...] = ()
     #: Code blocks and comments, in order: text that is shown or hidden, but not asserted.
     literals: tuple[Span, ...] = ()
+    links: tuple[Link, ...] = ()
+    #: Other names that documents may link to it by.
+    aliases: tuple[str, ...] = ()
+    statements: tuple[Statement, ...] = ()
+    #: What was left out or not understood, such as a bad row, in sentences for the user. The rest is stored.
+    warnings: tuple[str, ...] = ()
+    #: Anyone outside could have written it, as with mail.
+    inbound: bool = False
 
 
 def trim(text: str, start: int, end: int) -> Span:
