@@ -33,6 +33,13 @@ class Draft:
     url: str | None = None
     speaker: str | None = None
     from_file: bool = False
+    #: The file's first commit. It is no part of the digest, so committing a file does not change it.
+    committed_at: Instant | None = None
+    committed_by: str | None = None
+    #: The missing key whose content this new key has, or which git names as its former path.
+    renamed_from: str | None = None
+    #: The collection's keys whose files the client knows to be gone, whether or not it prunes them.
+    missing: frozenset[str] = frozenset()
 
 
 def check_key(key: str, what: str = "A key") -> str:
