@@ -1,5 +1,6 @@
 """Read files and texts into documents."""
 
+from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
 from tenure.errors import InvalidInput
@@ -7,6 +8,7 @@ from tenure.ingest.document import Document
 from tenure.ingest.formats.decoding import decode
 from tenure.ingest.formats.markdown import read_markdown
 from tenure.ingest.formats.restructured import read_restructured
+from tenure.ontology.rules import Ontology
 
 # Plain text marks its headings and header fields, where it has any, as reStructuredText does.
 _READERS = {
@@ -16,7 +18,14 @@ _READERS = {
 SUFFIXES: frozenset[str] = frozenset(_READERS)
 
 
-def read_file(key: str, data: bytes) -> Document:
+def companions(key: str, keys: Collection[str]) -> list[str]:
+    """Which of the folder's other files say how to read this one."""
+    return []
+
+
+def read_file(
+    key: str, data: bytes, companions: Mapping[str, bytes] | None = None, ontology: Ontology | None = None
+) -> Document:
     """Read a file by its suffix, in any letter case. Line ends become `\\n`."""
     reader = _READERS.get(PurePosixPath(key).suffix.lower())
     if reader is None:
