@@ -89,6 +89,8 @@ class Item:
                 return f"{collection}#{key}"
             case Passage(source_kind=SourceKind.NOTE, key=key):
                 return f"note {key}"
+            case Passage(key=key, place=str(place), headings=headings):
+                return f"{key}, {place} ({' > '.join(headings)})" if headings else f"{key}, {place}"
             case Passage(key=key, headings=headings):
                 return " > ".join((key, *headings))
             case DecisionVersion(collection=str(), key=key):

@@ -66,7 +66,8 @@ def group_of(item: Item) -> Group:
         case Fact():
             return Group(FACTS, "", fenced)
         case Passage():
-            return Group(EVIDENCE, _defused(_heading(item, record)), fenced or record.echo, record.thread)
+            thread = record.thread if record.source_kind is SourceKind.MESSAGE else record.revision_id
+            return Group(EVIDENCE, _defused(_heading(item, record)), fenced or record.echo, thread)
     return Group(CALLS, "", fenced)
 
 
@@ -79,14 +80,21 @@ def _heading(item: Item, passage: Passage) -> str:
         source = f"{_short(passage.title)} ({_short(passage.key)})" if passage.title else _short(passage.key)
     mark = f" [{_mark(item.standing)}]" if item.standing else ""
     mark += " [copy of an old prompt: what it says may no longer hold]" if passage.echo else ""
-    return f"## {source}, {_date(item)}{mark}\n"
+    # The messages of one file share a heading, so each has its date on its own line.
+    return f"## {source}{'' if passage.dated else f', {_date(item)}'}{mark}\n"
+
+
+def _lead(item: Item, passage: Passage) -> str:
+    """Where in its source a passage stands, and who said it when."""
+    place, headings = _short(passage.place or ""), _short(" > ".join(passage.headings))
+    return ", ".join(filter(None, (place, headings, _date(item) if passage.dated else "", passage.speaker)))
 
 
 def line(item: Item, number: int) -> str:
     record, text = item.record, item.text
     match record:
-        case Passage(speaker=speaker, headings=headings):
-            lead = speaker or _short(" > ".join(headings))
+        case Passage():
+            lead = _lead(item, record)
             text = f"{lead}: {text}" if lead else text
         case DecisionVersion(label=label):
             mark = _mark(item.standing) if item.standing else "STATUS UNKNOWN"

@@ -119,10 +119,12 @@ async def clear_corrections(tx: Transaction, fact_ids: Sequence[str]) -> None:
 
 
 async def answers_with_failures(tx: Transaction) -> dict[str, str]:
-    """By request id. A bulk write's failures are the only stored answers that hold more than ids and counts."""
-    return dict(
-        await tx.column("MATCH (r:Request) WHERE r.answer CONTAINS $mark RETURN [r.id, r.answer]", mark='"failed": {"')
+    """By request id. A bulk write's problems are the only stored answers that hold more than ids and counts."""
+    found = await tx.column(
+        "MATCH (r:Request) WHERE any(mark IN $marks WHERE r.answer CONTAINS mark) RETURN [r.id, r.answer]",
+        marks=['"failed": {"', '"skipped": {"', '"warnings": {"'],
     )
+    return dict(found)
 
 
 async def replace_answers(tx: Transaction, answers: Mapping[str, str]) -> None:

@@ -11,7 +11,7 @@ from tenure.ontology.times import FOREVER
 
 # The properties that hold what users wrote, whatever the node's label: as a text or a list of texts, and as JSON.
 TEXTS = (
-    *("text", "title", "url", "authors", "headings", "speaker", "value_key", "reason", "task"),
+    *("text", "title", "url", "authors", "headings", "place", "speaker", "value_key", "reason", "task"),
     *("rationale", "label", "alternatives", "deciders", "status_text", "status_reasons"),
 )
 JSON_TEXTS = ("metadata", "value", "content", "links")

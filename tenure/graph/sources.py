@@ -33,6 +33,7 @@ class Head(Shape):
     trust: Trust
     known_to: Instant
     position: int | None = None
+    inbound: bool = False
 
     @property
     def retired(self) -> bool:
@@ -63,7 +64,7 @@ async def heads(graph: Reader, view: View, source_ids: Sequence[str]) -> dict[st
         """
         MATCH (s:Source) WHERE s.id IN $ids
         MATCH (r:Revision {id: s.head}) WHERE READABLE(r)
-        RETURN r{.source_id, .key, .version, .digest, .trust, .known_to, .position}
+        RETURN r{.source_id, .key, .version, .digest, .trust, .known_to, .position, inbound: r.inbound IS NOT NULL AND r.inbound}
         """,
         view,
         ids=source_ids,
@@ -100,7 +101,7 @@ async def close(tx: Transaction, changes: Sequence[tuple[str, Instant]], at: Ins
             CREATE (kept:Revision)-[:OF]->(s)
             SET kept = r{.*, id: r.id + '.' + $at}, kept += ending
             WITH kept, ending
-            MATCH (p:Passage)-[:IN]->(r)
+            MATCH (p:Passage)-[:IN]->(r) WHERE p.valid_from < kept.valid_to
             CREATE (copy:Searchable:Passage)-[:IN]->(kept)
             SET copy = p{.*, id: p.id + '.' + $at, revision_id: kept.id, vector: null}, copy += ending
             WITH p, copy

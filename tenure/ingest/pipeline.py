@@ -27,14 +27,22 @@ _PROTECTED = "A trusted source has this key, and an untrusted writer cannot chan
 
 
 class Report(TypedDict):
-    """`failed` maps a key to the reason. `barred` holds the ids, never the keys, of files that were forgotten."""
+    """`failed`, `skipped` and `warnings` are by key. `barred` holds the ids, never the keys, of forgotten files."""
 
     added: int
     updated: int
     unchanged: int
     retired: int
     failed: dict[str, str]
+    skipped: dict[str, str]
+    warnings: dict[str, list[str]]
     barred: NotRequired[list[str]]
+
+
+def _report(*, unchanged: int = 0, retired: int = 0, failed: dict[str, str], skipped: dict[str, str]) -> Report:
+    return Report(
+        added=0, updated=0, unchanged=unchanged, retired=retired, failed={**failed}, skipped={**skipped}, warnings={}
+    )
 
 
 def collection_named(memory: Memory, write: Write, name: str, origin: str | None = None) -> Collection:
@@ -51,7 +59,7 @@ def is_unchanged(write: Write, head: Head | None, digest: str) -> bool:
     """A change of trust is a change, though only a trusted writer can make one."""
     if head is None or head.retired or head.digest != digest:
         return False
-    return head.trust is write.trust or not write.agent.trusted
+    return head.trust is write.for_source(inbound=head.inbound).trust or not write.agent.trusted
 
 
 def _is_protected(write: Write, head: Head | None) -> bool:
@@ -67,14 +75,15 @@ async def store(
     ids = {draft.key: source_id(memory, collection, draft.key) for draft in drafts}
     seen = await sources.heads(memory.store, write.view, list(ids.values()))
     changed = [draft for draft in drafts if not is_unchanged(write, seen.get(ids[draft.key]), draft.digest)]
-    analysed, unreadable = await analyse(memory, write, changed)
+    batch = await analyse(memory, write, changed)
+    analysed, unreadable = batch.analysed, batch.failed
 
     async def work(tx: Transaction) -> Report:
         locked = await sources.lock_collection(tx, collection)
         if collection.origin and locked.origin and locked.origin != collection.origin:
             raise Conflict(f"Another folder has just taken the name {collection.name!r}. Run the ingest again.")
         heads = await sources.heads(tx, write.view, [ids[one.draft.key] for one in analysed])
-        report = Report(added=0, updated=0, unchanged=len(drafts) - len(changed), retired=0, failed={**unreadable})
+        report = _report(unchanged=len(drafts) - len(changed), failed=unreadable, skipped=batch.skipped)
         files = {ids[draft.key]: draft.digest for draft in changed if draft.from_file}
         bars = await barring.bars(memory, tx, collection, files)
         if bars and not force:
@@ -90,6 +99,8 @@ async def store(
             else:
                 report["updated" if head and not head.retired else "added"] += 1
                 accepted.append((one, head))
+                if warnings := one.warnings:
+                    report["warnings"][one.draft.key] = warnings
         if accepted:
             await _revise(memory, tx, write, locked, accepted)
         if lifted := [id for one, _ in accepted for id in bars.get(ids[one.draft.key], ())]:
@@ -147,6 +158,10 @@ async def _revise(
     await recorded_decisions.update(memory, tx, collection, stamp, [id for id, _ in replaced], revised)
 
 
+def _with_trust(stamp: Stamp, one: Analysed) -> Stamp:
+    return {**stamp, "trust": one.write.trust}
+
+
 def _revision(
     memory: Memory,
     stamp: Stamp,
@@ -172,8 +187,9 @@ def _revision(
         authors=(draft.speaker,) if draft.speaker else document.authors,
         position=position,
         from_file=draft.from_file,
+        inbound=document.inbound,
         valid_from=one.at,
-        **stamp,
+        **_with_trust(stamp, one),
     )
 
 
@@ -192,7 +208,9 @@ def _passages(
                 key=revision.key,
                 title=revision.title,
                 headings=section.headings,
-                speaker=one.draft.speaker,
+                place=section.place,
+                speaker=section.speaker or one.draft.speaker,
+                dated=section.at is not None,
                 text=piece.text,
                 echo=piece.echo,
                 start=section.start,
@@ -201,8 +219,8 @@ def _passages(
                 position=(revision.position or 0) + index,
                 decision_id=decision_id,
                 names=tuple(dict.fromkeys(name.norm for name in piece.names)),
-                valid_from=revision.valid_from,
-                **stamp,
+                valid_from=one.date_of(section),
+                **_with_trust(stamp, one),
             )
         )
         for index, (section, piece) in enumerate(one.passages)
@@ -220,6 +238,6 @@ async def retire(memory: Memory, write: Write, collection: Collection, keys: Seq
         stamp = write.stamp()
         await sources.close(tx, [(id, BEGINNING) for id in ids], stamp["known_from"])
         await recorded_decisions.update(memory, tx, collection, stamp, ids, [])
-        return Report(added=0, updated=0, unchanged=0, retired=len(ids), failed=failed)
+        return _report(retired=len(ids), failed=failed, skipped={})
 
     return await commit(memory, write, work)

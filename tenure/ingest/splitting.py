@@ -7,6 +7,7 @@ where text repeats, and they import all of llama_index.core and NLTK.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -39,7 +40,7 @@ def split(document: Document, size: Callable[[str], int], limit: int) -> list[Se
     """Passages of at most `limit` by `size`, which cover the document's sections without overlap."""
     splitter = _Splitter(document.text, size, limit)
     return [
-        Section(start, end, section.headings)
+        replace(section, start=start, end=end)
         for section in document.sections
         for start, end in splitter.passages(section)
     ]

@@ -187,7 +187,13 @@ async def _scrub_answers(tx: Transaction, goes: Callable[[str], bool]) -> None:
     scrubbed = {}
     for id, stored in (await erasing.answers_with_failures(tx)).items():
         answer = json.loads(stored)
-        kept = {key: reason for key, reason in answer["failed"].items() if not goes(key)}
-        if len(kept) < len(answer["failed"]):
-            scrubbed[id] = json.dumps(answer | {"failed": kept | {_FORGOTTEN: "It has been forgotten since."}})
+        kept = {
+            part: {key: said for key, said in answer[part].items() if not (goes(key) or goes(str(said)))}
+            for part in ("failed", "skipped", "warnings")
+            if part in answer
+        }
+        if len(kept["failed"]) < len(answer["failed"]):
+            kept["failed"][_FORGOTTEN] = "It has been forgotten since."
+        if answer | kept != answer:
+            scrubbed[id] = json.dumps(answer | kept)
     await erasing.replace_answers(tx, scrubbed)

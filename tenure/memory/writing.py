@@ -37,10 +37,16 @@ class Write:
     open_to_readers: tuple[str, ...]
     request: Request | None = None
     receipt: Receipt | None = None
+    # An operator asked for trust in so many words.
+    vouched: bool = False
 
     @property
     def receipt_id(self) -> str | None:
         return self.receipt.id if self.receipt else None
+
+    def for_source(self, *, inbound: bool) -> "Write":
+        """What anyone outside could have written is untrusted, whoever hands it in, unless an operator vouches."""
+        return replace(self, trust=Trust.UNTRUSTED) if inbound and not self.vouched else self
 
     async def open_space(self, tx: Transaction) -> None:
         await audiences.ensure(tx, self.audience)
@@ -70,6 +76,7 @@ async def permit(
     request: Request | None = None,
     context: str | None = None,
 ) -> Write:
+    vouched = agent.operator and trust is Trust.TRUSTED
     space, trust = agent.space_to_write(space), agent.trust_to_write(trust)
     view = await view_for(memory, agent)
     receipt, needs = None, []
@@ -82,7 +89,7 @@ async def permit(
     if view.audiences is not None:
         view = replace(view, audiences=(*view.audiences, audience.id))
     open_to_readers = (audience.id, *(audience_of(memory, need).id for need in audience.needs))
-    return Write(agent, audience, trust, view, tuple(set(open_to_readers)), request, receipt)
+    return Write(agent, audience, trust, view, tuple(set(open_to_readers)), request, receipt, vouched)
 
 
 def check_same_request(first_digest: str, digest: str) -> None:

@@ -35,7 +35,7 @@ class Record(Shape):
 
 
 class Revision(Record):
-    """One version of a source. `metadata` is JSON."""
+    """One version of a source. `metadata` is JSON. Anyone outside could have written one that is `inbound`."""
 
     source_id: str
     kind: SourceKind
@@ -50,6 +50,7 @@ class Revision(Record):
     authors: tuple[str, ...] = ()
     position: int | None = None
     from_file: bool = False
+    inbound: bool = False
 
 
 class Searchable(Record):
@@ -60,7 +61,10 @@ class Searchable(Record):
 
 
 class Passage(Searchable):
-    """A span of a revision. It repeats what a citation needs, so that a context reads one node."""
+    """A span of a revision. It repeats what a citation needs, so that a context reads one node.
+
+    It is `dated` if it has a date of its own, as a message in a mailbox has.
+    """
 
     kind = ItemKind.PASSAGE
     revision_id: str
@@ -75,7 +79,9 @@ class Passage(Searchable):
     position: int
     title: str | None = None
     headings: tuple[str, ...] = ()
+    place: str | None = None
     speaker: str | None = None
+    dated: bool = False
     echo: bool = False
     decision_id: str | None = None
 

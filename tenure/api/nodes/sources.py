@@ -64,6 +64,8 @@ class Passage(Node, Written):
     start: int
     end: int
     headings: list[str]
+    place: str | None = strawberry.field(description='Where it is in the file, such as "page 3" or "row 17".')
+    speaker: str | None
 
     @classmethod
     def of(cls, lens: Lens, passage: records.Passage) -> Passage:
@@ -75,6 +77,8 @@ class Passage(Node, Written):
             start=passage.start,
             end=passage.end,
             headings=list(passage.headings),
+            place=passage.place,
+            speaker=passage.speaker,
         )
 
     @strawberry.field(description="The version that it is a part of.")
