@@ -31,12 +31,14 @@ async def admit_owner(memory: Memory, token: str, home: str) -> Agent:
         trusted=True,
         operator=True,
     )
+    hashed, holder = tokens.hash_of(token), memory.ids.digest(home)
 
     async def work(tx: Transaction) -> None:
         await agents.create(tx, owner, OWNER)
-        await agents.set_token(tx, owner.id, tokens.hash_of(token), holder=memory.ids.digest(home))
+        await agents.set_token(tx, owner.id, hashed, holder)
 
-    await memory.store.transact(work)
+    if await agents.holder_of(memory.store, hashed) != holder:
+        await memory.store.transact(work)
     return owner
 
 

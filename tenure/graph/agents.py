@@ -84,6 +84,11 @@ async def set_token(tx: Transaction, agent_id: str, token_hash: str, holder: str
     )
 
 
+async def holder_of(graph: Reader, token_hash: str) -> str | None:
+    found = await graph.column("MATCH (t:Token {id: $hash}) RETURN t.holder", hash=token_hash)
+    return found[0] if found else None
+
+
 async def drop_tokens(tx: Transaction, agent_id: str) -> None:
     await tx.column("MATCH (t:Token)-[:FOR]->(:Agent {id: $agent}) DETACH DELETE t", agent=agent_id)
 

@@ -3,7 +3,10 @@
 import re
 import secrets
 
+from neo4j import exceptions
+
 from tenure.errors import SetupError
+from tenure.graph import ontologies
 from tenure.graph.store import Store, Transaction
 from tenure.ontology.records import Shape
 
@@ -79,6 +82,7 @@ class StoreInfo(Shape):
     probe: tuple[float, ...] = ()
     generation: int = 0
     reembedded_to: str | None = None
+    ontology_version: int = 0
 
 
 async def check_server(store: Store) -> str:
@@ -109,10 +113,15 @@ async def migrate(
     store: Store, *, embedder: str, fingerprint: str, dimensions: int, probe: tuple[float, ...] = ()
 ) -> StoreInfo:
     """Open the store. The embedder is recorded only in a new one."""
-    await check_server(store)
-    info = await read_info(store)
+    # A Neo4j that has just started plans slowly, so an up-to-date store is opened with this one statement.
+    try:
+        info = await read_info(store)
+    except exceptions.Neo4jError:
+        await check_server(store)
+        raise
     if info and info.format == FORMAT:
         return info
+    await check_server(store)
     await store.transact(
         lambda tx: tx.column("CREATE CONSTRAINT store_id IF NOT EXISTS FOR (n:Store) REQUIRE n.id IS UNIQUE")
     )
@@ -134,6 +143,7 @@ async def migrate(
             for statement in statements:
                 await store.column(statement, dimensions=info.dimensions)
         await store.column("CALL db.awaitIndexes(3600)")
+        await ontologies.make_gates(lock)
         [found] = await lock.column(
             "MATCH (s:Store {id: 'tenure'}) SET s.format = $format RETURN properties(s)",
             format=max(FORMAT, info.format),

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import Json
 
 from tenure.graph.paging import Slice
-from tenure.graph.store import Reader, Store, Transaction
+from tenure.graph.store import Reader, Transaction
 from tenure.ontology.differences import Difference
 from tenure.ontology.pack import Pack
 from tenure.ontology.records import Fact, Shape, Stated
@@ -42,12 +42,9 @@ class TypedFact(Stated):
     object_types: tuple[str, ...]
 
 
-async def make_gates(store: Store) -> None:
-    if await store.column("MATCH (g:Gate) RETURN count(g)") != [len(GATES)]:
-        await store.column(
-            "MATCH (s:Store {id: 'tenure'}) SET s.id = s.id WITH s UNWIND $gates AS gate MERGE (:Gate {number: gate})",
-            gates=GATES,
-        )
+async def make_gates(tx: Transaction) -> None:
+    """The store must be locked."""
+    await tx.column("UNWIND $gates AS gate MERGE (:Gate {number: gate})", gates=GATES)
 
 
 async def hold(tx: Transaction, gates: Sequence[int]) -> int:
@@ -63,11 +60,6 @@ async def hold(tx: Transaction, gates: Sequence[int]) -> int:
         """,
         gates=gates,
     )
-    return int(version)
-
-
-async def current(graph: Reader) -> int:
-    [version] = await graph.column("MATCH (s:Store {id: 'tenure'}) RETURN coalesce(s.ontology_version, 0)")
     return int(version)
 
 

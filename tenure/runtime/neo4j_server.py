@@ -52,6 +52,7 @@ class PrivateNeo4j:
         self._java: subprocess.Popen[bytes] | None = None
         self._archive: ClassArchive | None = None
         self._endpoint: Endpoint | None = None
+        self.launched = threading.Event()
 
     def start(self) -> Endpoint:
         """Fetch what is missing, start Neo4j unless it is running, and return once a query answers."""
@@ -107,6 +108,7 @@ class PrivateNeo4j:
             command += ["org.neo4j.server.Neo4jCommunity", "--console-mode"]
             command += [f"--home-dir={home.folder}", f"--config-dir={home.conf}"]
             self._java = children.spawn(command, cwd=home.folder, env=java.environment(), log=home.log)
+            self.launched.set()
             wait_until_ready(self._java, home, endpoint, progress)
         home.finish_first_start()
         progress.report(f"Neo4j is ready at {endpoint.uri}")

@@ -18,8 +18,6 @@ _DATABASE_SECONDS = 30
 
 
 def wait_until_ready(java: subprocess.Popen[bytes], home: Neo4jHome, endpoint: Endpoint, progress: Progress) -> None:
-    from neo4j import GraphDatabase, exceptions
-
     def pause(deadline: float, problem: str) -> None:
         progress.pause()
         if java.poll() is not None:
@@ -30,6 +28,9 @@ def wait_until_ready(java: subprocess.Popen[bytes], home: Neo4jHome, endpoint: E
     deadline = time.monotonic() + _START_SECONDS
     while not _is_listening(endpoint):
         pause(deadline, f"Neo4j did not start within {_START_SECONDS} s")
+
+    # Not sooner: the server's main thread imports the driver as Java starts, and two imports at once can fail.
+    from neo4j import GraphDatabase, exceptions
 
     deadline = time.monotonic() + _DATABASE_SECONDS
     auth = (endpoint.user, endpoint.password)

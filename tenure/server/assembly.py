@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from tenure.errors import SetupError, TenureError, Unavailable
-from tenure.graph import ontologies
 from tenure.graph.ids import Ids
 from tenure.graph.migrations import StoreInfo, migrate
 from tenure.graph.store import Store
@@ -53,9 +52,8 @@ async def open_memory(settings: Settings, endpoint: Endpoint, models: Models) ->
         if not made_by(info, models.embedder):
             raise _other_model(info.embedder, settings.embedder_label)
         store.hold_to(info.generation)
-        await ontologies.make_gates(store)
         memory = Memory(store, Ids(info.salt), Ontology(*shipped_packs()), models)
-        memory = await with_ontology(memory, await ontologies.current(store))
+        memory = await with_ontology(memory, info.ontology_version)
         renewing = asyncio.create_task(_keep_lease(store))
         try:
             yield memory

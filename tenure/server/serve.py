@@ -21,6 +21,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 NEO4J_FOLDER = "neo4j"
+_HEAD_START = 1.0
 
 
 def stop_stray(home: Home) -> bool:
@@ -80,7 +81,10 @@ def launch_neo4j(
     )
     stack.callback(neo4j.stop)
     stack.callback(_ignore_signals)
-    return neo4j, _in_background(neo4j.start).result
+    started = _in_background(neo4j.start)
+    # The imports that follow would starve that thread for seconds. Downloads take longer, and go on beside them.
+    neo4j.launched.wait(_HEAD_START)
+    return neo4j, started.result
 
 
 def _ignore_signals() -> None:
