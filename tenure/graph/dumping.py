@@ -9,8 +9,7 @@ from typing import Any
 from neo4j import Query, exceptions
 
 from tenure.errors import Conflict
-from tenure.graph.store import Store, _translated
-from tenure.graph.view import expand
+from tenure.graph.store import Store, _bound, _translated
 from tenure.ontology.times import Instant
 
 BATCH = 200
@@ -80,7 +79,8 @@ def relationships(store: Store, *, showings: bool) -> AsyncGenerator[list[Any]]:
 
 
 async def _batches(store: Store, statement: str, **parameters: Any) -> AsyncGenerator[list[Any]]:
-    query = Query(expand(statement), metadata={"tenure_export": True})
+    cypher, parameters = _bound(statement, None, parameters)
+    query = Query(cypher, metadata={"tenure_export": True})
     with _translated():
         try:
             async with store._driver.session(database=store._database, fetch_size=BATCH) as session:

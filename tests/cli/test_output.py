@@ -6,7 +6,7 @@ from tenure.cli.output import complain, show_json, show_list, show_record
 
 NAME = "[bold]x[/nope] :smile: \x1b[2J\x9b\u202e"
 SHOWN = "[bold]x[/nope] :smile: \\x1b[2J\\x9b\\u202e"
-ENTITY = Entity("ent_1", "Service", NAME, None, [], {})
+ENTITY = Entity("ent_1", "Service", ["Service"], NAME, None, [], {})
 
 
 def test_users_text_is_neither_markup_nor_a_terminal_command(capsys):
