@@ -52,6 +52,8 @@ class Item:
     @property
     def whole(self) -> str:
         match self.record:
+            case DecisionVersion(title=title, extracted=True):
+                return title
             case DecisionVersion(title=title, rationale=rationale, alternatives=alternatives):
                 rejected = f"{REJECTED}{'; '.join(alternatives)}" if alternatives else ""
                 return "\n".join(filter(None, (title, rationale, rejected)))
@@ -74,7 +76,7 @@ class Item:
 
     @property
     def key(self) -> str:
-        return self.record.key if isinstance(self.record, Passage | DecisionVersion) else self.id
+        return (self.record.key if isinstance(self.record, Passage | DecisionVersion | Fact) else None) or self.id
 
     @property
     def at(self) -> Instant | None:
@@ -93,7 +95,7 @@ class Item:
                 return f"{key}, {place} ({' > '.join(headings)})" if headings else f"{key}, {place}"
             case Passage(key=key, headings=headings):
                 return " > ".join((key, *headings))
-            case DecisionVersion(collection=str(), key=key):
+            case DecisionVersion(source_id=str(), key=key) | Fact(key=str(key)):
                 return key
         return f"{self.kind} by {self.record.author}"
 

@@ -98,10 +98,13 @@ def line(item: Item, number: int) -> str:
             text = f"{lead}: {text}" if lead else text
         case DecisionVersion(label=label):
             mark = _mark(item.standing) if item.standing else "STATUS UNKNOWN"
+            mark += "] [extracted" if record.extracted else ""
             text = f"[{mark}] {f'{label}: ' if label else ''}{text} ({_short(item.citation)}, {_date(item)})"
         case Fact():
             mark = "[CONFLICT: sources disagree] " if item.disputed_in else ""
-            text = f"{mark}{text} (since {_date(item)}, per {record.author})"
+            mark += "[extracted] " if record.extracted else ""
+            since = "" if record.key and item.at is None else f"since {_date(item)}, "
+            text = f"{mark}{text} ({since}per {_short(record.key) if record.key else record.author})"
         case Outcome():
             text = f"{record.author}, {_date(item)}: {text}"
     return _defused(f"[{number}] {'(excerpt) ' if item.spans else ''}{text}\n") + _aftermath(item)

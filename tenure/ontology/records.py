@@ -113,8 +113,23 @@ class Entity(Shape):
     aliases: tuple[str, ...] = ()
 
 
-class Fact(Searchable):
-    """`valid_to` is the stated end alone. `value` is JSON. `text` says the fact as a sentence."""
+class Sourced(Searchable):
+    """A record that ingest may have read from a source. `span` holds a start and an end in the passage's text.
+
+    It is `extracted` if a pattern or a model found it in prose.
+    """
+
+    source_id: str | None = None
+    passage_id: str | None = None
+    span: tuple[int, ...] = ()
+    extracted: bool = False
+
+
+class Fact(Sourced):
+    """`valid_to` is the stated end alone. `value` is JSON. `text` says the fact as a sentence.
+
+    `key` is that of its source, and `record_id` the decision whose record that source is.
+    """
 
     kind = ItemKind.FACT
     subject_id: str
@@ -123,6 +138,8 @@ class Fact(Searchable):
     object_id: str | None = None
     value: str | None = None
     value_key: str | None = None
+    key: str | None = None
+    record_id: str | None = None
     receipt_id: str | None = None
 
 
@@ -153,7 +170,7 @@ class Match(Record):
         return {self.entity_id, self.into_id}
 
 
-class DecisionVersion(Searchable):
+class DecisionVersion(Sourced):
     """`statuses[i]` holds from `status_times[i]`. `links` is JSON: the references in a decision record.
 
     Once a status has been changed, the other `status_` lists say by whom, why and when each one was recorded.
@@ -176,7 +193,6 @@ class DecisionVersion(Searchable):
     deciders: tuple[str, ...] = ()
     about: tuple[str, ...] = ()
     collection: str | None = None
-    source_id: str | None = None
     receipt_id: str | None = None
     links: str | None = None
 
