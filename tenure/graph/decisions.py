@@ -1,6 +1,6 @@
 """Decisions, their versions, and the links from one to another."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from tenure.graph import searchables
 from tenure.graph.paging import Position
@@ -43,6 +43,8 @@ class Referrer(Shape):
     decision_id: str
     links: str
     trust: Trust
+    handles: tuple[int, ...]
+    sought: tuple[int, ...]
 
 
 async def claim(tx: Transaction, decision_id: str) -> bool:
@@ -155,15 +157,44 @@ async def changing(graph: Reader, view: View, since: Instant, until: Instant) ->
     )
 
 
-async def references(tx: Transaction, audience: str, collection: str) -> list[Referrer]:
-    """The current decision records of a collection."""
+async def of_sources(tx: Transaction, source_ids: Sequence[str]) -> dict[str, DecisionVersion]:
+    """By source, the latest version that was read from it, though it may have ended."""
+    found = await tx.column(
+        """
+        MATCH (s:Source)<-[:OF]-(:Revision)<-[:EVIDENCE]-(v:DecisionVersion) WHERE s.id IN $ids AND v.source_id = s.id
+        WITH s, v ORDER BY v.known_to DESC
+        WITH s, collect(v)[0] AS v
+        RETURN FIELDS(v)
+        """,
+        ids=source_ids,
+    )
+    return {fields["source_id"]: DecisionVersion.model_validate(fields) for fields in found}
+
+
+async def held(tx: Transaction, decision_ids: Sequence[str]) -> list[str]:
+    """Those that have a current version."""
+    return await tx.column(
+        "MATCH (d:Decision)<-[:OF]-(v:DecisionVersion) WHERE d.id IN $ids AND v.known_to = $forever RETURN d.id",
+        ids=decision_ids,
+        forever=FOREVER,
+    )
+
+
+async def references(
+    tx: Transaction, audience: str, collection: str, handles: Set[int] | None = None, sought: Set[int] = frozenset()
+) -> list[Referrer]:
+    """The current decision records of a collection: all, or those with one of these `handles` or `sought` ones."""
     found = await tx.column(
         """
         MATCH (v:DecisionVersion {audience: $audience, collection: $collection}) WHERE v.known_to = $forever
-        RETURN v{.key, .decision_id, .links, .trust}
+          AND ($all OR any(one IN v.handles WHERE one IN $handles) OR any(one IN v.sought WHERE one IN $sought))
+        RETURN v{.key, .decision_id, .links, .trust, .handles, .sought}
         """,
         audience=audience,
         collection=collection,
+        all=handles is None,
+        handles=list(handles or ()),
+        sought=list(sought),
         forever=FOREVER,
     )
     return [Referrer.model_validate(fields) for fields in found]
@@ -192,6 +223,21 @@ async def stated_links(tx: Transaction, stated_by: str) -> set[Following]:
         MATCH (new:Decision)-[f:FOLLOWS {stated_by: $stated_by, known_to: $forever}]->(old:Decision)
         RETURN {new: new.id, old: old.id, relation: f.relation, trust: f.trust}
         """,
+        stated_by=stated_by,
+        forever=FOREVER,
+    )
+    return {Following.model_validate(fields) for fields in found}
+
+
+async def stated_links_of(tx: Transaction, stated_by: str, decision_ids: Sequence[str]) -> set[Following]:
+    found = await tx.column(
+        """
+        MATCH (d:Decision) WHERE d.id IN $ids
+        CALL (d) { MATCH (d)-[f:FOLLOWS]-() WHERE f.known_to = $forever RETURN collect(f) AS links }
+        UNWIND [f IN links WHERE f.stated_by = $stated_by] AS f
+        RETURN {new: startNode(f).id, old: endNode(f).id, relation: f.relation, trust: f.trust}
+        """,
+        ids=decision_ids,
         stated_by=stated_by,
         forever=FOREVER,
     )

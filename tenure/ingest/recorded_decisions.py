@@ -1,22 +1,97 @@
 """Keeps a collection's decisions in step with its decision records."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tenure.graph import decisions, lineage
 from tenure.graph.searchables import Indexed
 from tenure.graph.sources import Collection
 from tenure.graph.store import Transaction
-from tenure.ingest.analysis import Analysed
-from tenure.ingest.decision_records import Links, resolve_links
+from tenure.ingest.analysis import Analysed, Piece
+from tenure.ingest.decision_records import Links, Record
+from tenure.ingest.decision_records.links import handles, sought
+from tenure.ingest.decision_records.renames import Likeness, match_renames
+from tenure.ingest.drafts import Draft
+from tenure.ingest.formats.markup import words
+from tenure.ingest.succession import relink, relink_around
 from tenure.memory import Memory
 from tenure.memory.decisions import permitted_status
-from tenure.ontology.records import DecisionVersion, Following, Revision, Stamp
-from tenure.ontology.times import from_datetime
+from tenure.memory.writing import Write
+from tenure.ontology.records import DecisionVersion, Revision, Stamp
+from tenure.ontology.times import FOREVER, Instant, from_datetime
 from tenure.ontology.vocabulary import DecisionStatus, Trust
 
+__all__ = ["Placement", "place", "relink", "update"]
 
-def decision_id(memory: Memory, source_id: str) -> str:
-    return memory.ids.of("dec", source_id)
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """The decision that each key records, and the ids of the sources that held one of them before a rename."""
+
+    ids: Mapping[str, str] = field(default_factory=dict)
+    moved_from: Sequence[str] = ()
+
+
+async def place(
+    memory: Memory, tx: Transaction, write: Write, collection: Collection, analysed: Sequence[Analysed]
+) -> Placement:
+    """A record keeps the decision that it has, else that of the file it was renamed from, else one that it had."""
+    records = {one.draft.key: (one.draft, one.decision[0]) for one in analysed if one.decision}
+    if not records:
+        return Placement()
+    source_ids = {key: memory.ids.of("src", collection.id, key) for key in records}
+    latest = await decisions.of_sources(tx, list(source_ids.values()))
+    own = {key: latest[id] for key, id in source_ids.items() if id in latest}
+    new = {key: both for key, both in records.items() if key not in own or own[key].known_to != FOREVER}
+    former = await _former(memory, tx, write, collection, new, staying={one.draft.key for one in analysed})
+    lapsed = [own[key].decision_id for key in new if key in own]
+    taken = set(await decisions.held(tx, lapsed)) if lapsed else set()
+    ids = {}
+    for key, source_id in source_ids.items():
+        if key in former or key not in own:
+            ids[key] = former[key].decision_id if key in former else memory.ids.of("dec", source_id)
+        elif key in new and own[key].decision_id in taken:
+            # Its decision went along with a rename, and this is another record under the old name.
+            ids[key] = memory.ids.of("dec", source_id, own[key].id)
+        else:
+            ids[key] = own[key].decision_id
+        taken.add(ids[key])
+    return Placement(ids, [version.source_id for version in former.values() if version.source_id])
+
+
+async def _former(
+    memory: Memory,
+    tx: Transaction,
+    write: Write,
+    collection: Collection,
+    new: Mapping[str, tuple[Draft, Record]],
+    staying: set[str],
+) -> dict[str, DecisionVersion]:
+    """By its new key, the current version of each record that was renamed."""
+
+    async def movable(keys: set[str]) -> dict[str, DecisionVersion]:
+        ids = {memory.ids.of("src", collection.id, key): key for key in keys - staying}
+        found = await decisions.of_sources(tx, list(ids)) if ids else {}
+        return {
+            ids[id]: version
+            for id, version in found.items()
+            if version.known_to == FOREVER and (write.agent.trusted or version.trust is not Trust.TRUSTED)
+        }
+
+    named = {draft.renamed_from: key for key, (draft, _) in new.items() if draft.renamed_from}
+    former = {named[key]: version for key, version in (await movable(set(named))).items()}
+    left = {key: both for key, both in new.items() if key not in former}
+    lists = {draft.missing for draft, _ in left.values()}
+    missing = await movable({key for keys in lists for key in keys} - set(named))
+    matched = match_renames(
+        {key: _likeness(record.links, record.summary) for key, (_, record) in left.items()},
+        {key: _likeness(Links.model_validate_json(old.links or "{}"), old.rationale) for key, old in missing.items()},
+    )
+    return former | {key: missing[old] for key, old in matched.items()}
+
+
+def _likeness(links: Links, summary: str) -> Likeness:
+    return Likeness(links.number, links.name, words(summary))
 
 
 async def update(
@@ -26,38 +101,38 @@ async def update(
     stamp: Stamp,
     replaced: Sequence[str],
     revised: Sequence[tuple[Revision, Analysed]],
+    placed: Placement | None = None,
 ) -> None:
     """`replaced` names the sources whose last revision has just ended. The collection must be locked."""
-    ids = [decision_id(memory, source_id) for source_id in replaced]
+    placed = placed or Placement()
+    ended = [*replaced, *placed.moved_from]
+    latest = await decisions.of_sources(tx, ended) if ended else {}
+    ids = [version.decision_id for version in latest.values() if version.known_to == FOREVER]
     earlier = await decisions.close(tx, ids, stamp["known_from"]) if ids else {}
-    versions = [
-        (version, revision)
-        for revision, analysed in revised
-        if (version := _version(memory, stamp, revision, analysed, earlier))
-    ]
+    versions, evidence = [], []
+    for revision, one in revised:
+        if one.decision:
+            id = placed.ids[revision.key]
+            versions.append(_version(memory, stamp, id, revision, one.draft, *one.decision, earlier.get(id)))
+            evidence.append((versions[-1].record.id, revision.id))
     if versions:
-        await decisions.create(tx, [version for version, _ in versions])
-        await lineage.add_evidence(tx, [(version.record.id, revision.id) for version, revision in versions])
-    if versions or earlier:
-        await relink(tx, collection, stamp)
+        await decisions.create(tx, versions)
+        await lineage.add_evidence(tx, evidence)
+    if changed := [*earlier.values(), *(version.record for version in versions)]:
+        await relink_around(tx, collection, stamp, changed)
 
 
 def _version(
-    memory: Memory, stamp: Stamp, revision: Revision, analysed: Analysed, earlier: dict[str, DecisionVersion]
-) -> Indexed[DecisionVersion] | None:
-    if analysed.decision is None:
-        return None
-    record, piece = analysed.decision
-    id = decision_id(memory, revision.source_id)
-    at = from_datetime(record.at) if record.at else revision.valid_from
-    history = []
-    if before := earlier.get(id):
-        history = [entry for entry in zip(before.status_times, before.statuses, strict=True) if entry[0] < at]
-    if not history and revision.valid_from < at:
-        history = [(revision.valid_from, DecisionStatus.PROPOSED)]
-    status = permitted_status(stamp["trust"], record.status)
-    if not history or history[-1][1] is not status:
-        history.append((at, status))
+    memory: Memory,
+    stamp: Stamp,
+    id: str,
+    revision: Revision,
+    draft: Draft,
+    record: Record,
+    piece: Piece,
+    before: DecisionVersion | None,
+) -> Indexed[DecisionVersion]:
+    history = _history(record, revision, draft.committed_at, before)
     version = DecisionVersion(
         id=memory.ids.of("dcv", revision.id),
         decision_id=id,
@@ -68,7 +143,7 @@ def _version(
         label=record.label,
         rationale=record.summary,
         alternatives=record.alternatives,
-        authors=record.authors,
+        authors=record.authors or ((draft.committed_by,) if draft.committed_by else ()),
         deciders=record.deciders,
         statuses=tuple(status for _, status in history),
         status_times=tuple(since for since, _ in history),
@@ -77,33 +152,30 @@ def _version(
         about=tuple(dict.fromkeys(name.entity_id for name in piece.names if name.stated and name.entity_id)),
         names=tuple(dict.fromkeys(name.norm for name in piece.names)),
         links=record.links.model_dump_json(exclude_defaults=True),
+        handles=handles(revision.key, record.links),
+        sought=sought(revision.key, record.links),
         **stamp,
     )
     return piece.indexed(version)
 
 
-async def relink(tx: Transaction, collection: Collection, stamp: Stamp) -> None:
-    """The links follow from all the current records together, so their order of arrival does not matter."""
-    records = await decisions.references(tx, collection.audience, collection.name)
-    by_key = {record.key: record for record in records}
-    stated = {record.key: Links.model_validate_json(record.links) for record in records}
-    trusted = {key: links for key, links in stated.items() if by_key[key].trust is Trust.TRUSTED}
-    # Trusted records are linked among themselves, so that an untrusted namesake cannot undo a supersession.
-    links = [*resolve_links(trusted)]
-    if len(trusted) < len(stated):
-        links += (link for link in resolve_links(stated) if link.new not in trusted or link.old not in trusted)
-    wanted = {
-        Following(
-            new=by_key[link.new].decision_id,
-            old=by_key[link.old].decision_id,
-            relation=link.relation,
-            # Either record may have stated it, so it is trusted as far as the one that takes effect.
-            trust=by_key[link.new].trust,
-        )
-        for link in links
-    }
-    stored = await decisions.stated_links(tx, collection.id)
-    if stored - wanted:
-        await decisions.unlink(tx, stored - wanted, collection.id, stamp["known_from"])
-    if wanted - stored:
-        await decisions.link(tx, wanted - stored, stamp, collection.id)
+def _history(
+    record: Record, revision: Revision, committed_at: Instant | None, before: DecisionVersion | None
+) -> list[tuple[Instant, DecisionStatus]]:
+    """Times only rise: an end that is dated before the decision is left out."""
+    if record.at:
+        at = from_datetime(record.at)
+        began = min(revision.valid_from, from_datetime(record.proposed_at or record.at))
+    else:
+        at = began = revision.valid_from if committed_at is None else committed_at
+    steps = [(at, record.status)]
+    if record.ended_at and (end := from_datetime(record.ended_at)) > at:
+        steps = [(at, DecisionStatus.ACCEPTED), (end, record.status)]
+    history = [one for one in zip(before.status_times, before.statuses, strict=True) if one[0] < at] if before else []
+    if not history and began < at:
+        history = [(began, DecisionStatus.PROPOSED)]
+    for since, stated in steps:
+        status = permitted_status(revision.trust, stated)
+        if not history or history[-1][1] is not status:
+            history.append((since, status))
+    return history

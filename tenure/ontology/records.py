@@ -195,6 +195,9 @@ class DecisionVersion(Sourced):
     collection: str | None = None
     receipt_id: str | None = None
     links: str | None = None
+    #: Short checksums of what the record can be called, and of what its references call others.
+    handles: tuple[int, ...] = ()
+    sought: tuple[int, ...] = ()
 
 
 class Assessment(Record):

@@ -42,6 +42,11 @@ class Record:
     alternatives: tuple[str, ...]
     label: str | None
     links: Links
+    #: When it was proposed, and when it ceased to hold, where the record says so.
+    proposed_at: datetime | None = None
+    ended_at: datetime | None = None
+    #: What was not understood, in sentences for the user.
+    warnings: tuple[str, ...] = ()
 
 
 def read_record(key: str, document: Document) -> Record | None:

@@ -1,8 +1,9 @@
 """How records name each other, and which record a name means."""
 
 import posixpath
+import zlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
@@ -69,6 +70,26 @@ def resolve_links(records: Mapping[str, Links]) -> set[Link]:
     }
 
 
+def handles(key: str, links: Links) -> tuple[int, ...]:
+    """A reference can only mean this record if one of these is among those `sought` by its own record."""
+    return _checksums(alias[-1] for alias in _aliases(key, links))
+
+
+def sought(key: str, links: Links) -> tuple[int, ...]:
+    clues = [clue[-1] for reference in links.references for clue in _clues(reference, links)]
+    paths = [_target(key, reference.path) for reference in links.references if reference.path]
+    return _checksums([*clues, *(words(stem_of(path)) for path in paths)])
+
+
+def _checksums(names: Iterable[Hashable]) -> tuple[int, ...]:
+    """Too short to tell of a name that was forgotten. Two that collide only cost a needless look."""
+    return tuple(sorted({zlib.crc32(str(name).encode()) & 0xFFFFF for name in names}))
+
+
+def _target(source: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(source), path))
+
+
 class _Index:
     """Records by each thing that they can be called, within their folder and (under None) everywhere."""
 
@@ -83,7 +104,7 @@ class _Index:
     def find(self, source: str, reference: Reference) -> str | None:
         folder = posixpath.dirname(source)
         if reference.path:
-            target = posixpath.normpath(posixpath.join(folder, reference.path))
+            target = _target(source, reference.path)
             if target in self._records:
                 return target
         for alias in _clues(reference, self._records[source]):
