@@ -102,7 +102,7 @@ async def store(
                 if warnings := one.warnings:
                     report["warnings"][one.draft.key] = warnings
         if accepted:
-            await _revise(memory, tx, write, locked, accepted)
+            report["retired"] += await _revise(memory, tx, write, locked, accepted)
         if lifted := [id for one, _ in accepted for id in bars.get(ids[one.draft.key], ())]:
             await tombstones.lift(tx, lifted)
         return report
@@ -138,7 +138,8 @@ async def _revise(
     write: Write,
     collection: Collection,
     accepted: list[tuple[Analysed, Head | None]],
-) -> None:
+) -> int:
+    """Returns how many sources were retired, because their records were renamed."""
     pieces = [piece for one, _ in accepted for piece in one.pieces]
     await names.claim(tx, (name for piece in pieces for name in (*piece.names, *piece.titles, *piece.speakers)))
     stamp, length = write.stamp(), collection.length
@@ -151,11 +152,18 @@ async def _revise(
     if length != collection.length:
         await sources.set_length(tx, collection.id, length)
     replaced = [(head.source_id, one.at) for one, head in accepted if head and not head.retired]
+    placed = await recorded_decisions.place(memory, tx, write, collection, [one for one, _ in accepted])
+    replaced += [(id, BEGINNING) for id in placed.moved_from]
     if replaced:
         await sources.close(tx, replaced, stamp["known_from"])
-    passages = [passage for revision, one in revised for passage in _passages(memory, stamp, collection, revision, one)]
+    passages = [
+        passage
+        for revision, one in revised
+        for passage in _passages(memory, stamp, collection, revision, one, placed.ids.get(revision.key))
+    ]
     await sources.create(tx, [revision for revision, _ in revised], passages)
-    await recorded_decisions.update(memory, tx, collection, stamp, [id for id, _ in replaced], revised)
+    await recorded_decisions.update(memory, tx, collection, stamp, [id for id, _ in replaced], revised, placed)
+    return len(placed.moved_from)
 
 
 def _with_trust(stamp: Stamp, one: Analysed) -> Stamp:
@@ -194,9 +202,8 @@ def _revision(
 
 
 def _passages(
-    memory: Memory, stamp: Stamp, collection: Collection, revision: Revision, one: Analysed
+    memory: Memory, stamp: Stamp, collection: Collection, revision: Revision, one: Analysed, decision_id: str | None
 ) -> list[Indexed[Passage]]:
-    decision_id = recorded_decisions.decision_id(memory, revision.source_id) if one.decision else None
     return [
         piece.indexed(
             Passage(
