@@ -39,6 +39,10 @@ class Settings(BaseSettings):
     embedder_key: SecretStr | None = None
     query_prefix: str | None = None
     passage_prefix: str | None = None
+    llm: str | None = None
+    llm_url: HttpUrl | None = Field(default=None, repr=False)
+    llm_key: SecretStr | None = None
+    llm_extraction: bool = False
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr | None = None
@@ -72,7 +76,7 @@ class Settings(BaseSettings):
             )
         return value
 
-    @field_validator("embedder_key")
+    @field_validator("embedder_key", "llm_key")
     @classmethod
     def _fits_a_header(cls, value: SecretStr | None) -> SecretStr | None:
         if value and not re.fullmatch(r"[!-~]+", value.get_secret_value()):
