@@ -18,28 +18,30 @@ _STATED = """
 """
 
 
-async def create(tx: Transaction, fact: Indexed[Fact]) -> None:
-    await searchables.create(tx, [fact])
+async def create(tx: Transaction, facts: Sequence[Indexed[Fact]]) -> None:
+    await searchables.create(tx, facts)
     await tx.column(
         """
-        MATCH (f:Searchable {id: $id})
+        UNWIND $ids AS id
+        MATCH (f:Searchable {id: id})
         MATCH (subject:Entity {id: f.subject_id})
         CREATE (f)-[:SUBJECT]->(subject)
         WITH f
         MATCH (object:Entity {id: f.object_id})
         CREATE (f)-[:OBJECT]->(object)
         """,
-        id=fact.record.id,
+        ids=[fact.record.id for fact in facts],
     )
 
 
-async def amend(tx: Transaction, amendment: Amendment) -> None:
+async def amend(tx: Transaction, *amendments: Amendment) -> None:
+    """They are all of one write."""
     await tx.column(
-        "MATCH (f:Searchable {id: $new.fact_id}) CREATE (f)<-[:AMENDS]-(a:Amendment) SET a = $new",
-        new=amendment.model_dump(),
+        "UNWIND $rows AS row MATCH (f:Searchable {id: row.fact_id}) CREATE (f)<-[:AMENDS]-(a:Amendment) SET a = row",
+        rows=[amendment.model_dump() for amendment in amendments],
     )
-    if amendment.ends_at is None:
-        await searchables.retire(tx, [amendment.fact_id], amendment.known_from)
+    if retracted := [amendment.fact_id for amendment in amendments if amendment.ends_at is None]:
+        await searchables.retire(tx, retracted, amendments[0].known_from)
 
 
 async def by_subject(graph: Reader, view: View, pairs: Sequence[tuple[str, str]]) -> list[Stated]:
@@ -61,11 +63,19 @@ async def of_entities(graph: Reader, view: View, ids: Sequence[str], *, incoming
 
 
 async def with_value(graph: Reader, view: View, predicate: str, value_key: str) -> list[Fact]:
+    return await with_values(graph, view, [(predicate, value_key)])
+
+
+async def with_values(graph: Reader, view: View, pairs: Sequence[tuple[str, str]]) -> list[Fact]:
+    """Each pair is a predicate and a value's key."""
     found = await graph.column(
-        "MATCH (f:Fact {value_key: $key, predicate: $predicate}) WHERE CURRENT(f) RETURN FIELDS(f)",
+        """
+        UNWIND $pairs AS pair
+        MATCH (f:Fact {value_key: pair[1], predicate: pair[0]}) WHERE CURRENT(f)
+        RETURN FIELDS(f)
+        """,
         view,
-        predicate=predicate,
-        key=value_key,
+        pairs=pairs,
     )
     return [Fact.model_validate(fields) for fields in found]
 

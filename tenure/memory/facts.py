@@ -21,6 +21,7 @@ from tenure.memory.timeline import Period
 from tenure.memory.writing import Write, commit
 from tenure.ontology.names import MAX_NAME, fold
 from tenure.ontology.records import EntityName, Fact, Stamp
+from tenure.ontology.rules import Ontology
 from tenure.ontology.times import FOREVER, Instant, day
 
 MAX_VALUE = 10_000
@@ -100,11 +101,25 @@ async def check(
                 break
         else:
             raise
+    text = sentence(ontology, subject, predicate, object, value)
+    return Statement(involved, predicate, value, text, await memory.models.embed_one(text))
+
+
+def sentence(
+    ontology: Ontology, subject: EntityName, predicate: str, object: EntityName | None, value: JsonValue
+) -> str:
     said = object.text if object else value if isinstance(value, str) else json.dumps(value)
     if len(said) > MAX_VALUE:
         raise InvalidInput(f"The value of {predicate} is over {MAX_VALUE} characters. Store it as a document.")
-    text = ontology.sentence(subject.text, predicate, said)
-    return Statement(involved, predicate, value, text, await memory.models.embed_one(text))
+    return ontology.sentence(subject.text, predicate, said)
+
+
+def check_period(valid_from: Instant, valid_to: Instant) -> None:
+    if valid_to <= valid_from:
+        raise InvalidInput(
+            f"The fact would end ({day(valid_to)}) before it began ({day(valid_from)}). "
+            "Give a valid_from before its valid_to."
+        )
 
 
 async def store(
@@ -133,16 +148,12 @@ async def store(
         receipt_id=write.receipt_id,
         **stamp,
     )
-    if fact.valid_to <= fact.valid_from:
-        raise InvalidInput(
-            f"The fact would end ({day(fact.valid_to)}) before it began ({day(fact.valid_from)}). "
-            "Give a valid_from before its valid_to."
-        )
+    check_period(fact.valid_from, fact.valid_to)
     line = await histories.lines(memory, tx, write.view, [(fact.subject_id, fact.predicate)])
     dated, grounded = valid_from is not None, bool(statement.evidence or write.receipt)
     id = next((one.fact.id for one in line if _repeats(fact, one, dated=dated, grounded=grounded)), fact.id)
     if id == fact.id:
-        await facts.create(tx, Indexed(fact, fact.text, statement.vector, [name.id for name in statement.names]))
+        await facts.create(tx, [Indexed(fact, fact.text, statement.vector, [name.id for name in statement.names])])
     await record_grounds(tx, write, id, statement.evidence)
     return id
 
@@ -153,4 +164,5 @@ def _repeats(new: Fact, period: Period, *, dated: bool, grounded: bool) -> bool:
     in_step = old.valid_from == new.valid_from if dated else period.covers(new.valid_from)
     # An untrusted writer's grounds go on a fact of its own, or a trusted fact would seem to rest on them.
     fits = old.trust is new.trust or (old.trust.may_displace(new.trust) and not grounded)
-    return same and in_step and fits and not period.retraction
+    # A fact that was read from a source goes when the source changes, so a writer's word is kept apart from it.
+    return same and in_step and fits and not period.retraction and old.source_id is None

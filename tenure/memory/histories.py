@@ -8,15 +8,19 @@ from tenure.graph.store import Reader
 from tenure.graph.view import View
 from tenure.memory import Memory
 from tenure.memory.clusters import clusters_of
+from tenure.memory.decisions import standings
 from tenure.memory.timeline import Period, periods
 from tenure.ontology.records import Fact, Stated
+from tenure.ontology.times import BEGINNING
 
 
 async def _periods(memory: Memory, graph: Reader, view: View, stated: Sequence[Stated]) -> list[Period]:
     ids = {id for one in stated for id in (one.fact.subject_id, one.fact.object_id) if id}
     # A lone fact has nothing to follow or to contradict, whatever is merged.
     clusters = await clusters_of(graph, view, ids if len(stated) > 1 else ())
-    return periods(memory.ontology, stated, clusters)
+    records = await standings(memory, view, list({one.fact.record_id for one in stated if one.fact.record_id}))
+    lapses = {id: one.ended_at or BEGINNING for id, one in records.items() if not one.in_force}
+    return periods(memory.ontology, stated, clusters, lapses)
 
 
 async def lines(memory: Memory, graph: Reader, view: View, pairs: Iterable[tuple[str, str]]) -> list[Period]:

@@ -83,6 +83,17 @@ class Passage(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Span(Result):
+    """The words that a fact or decision was first read from: `passage.text[start:end]`."""
+
+    _shown = "text"
+    text: str
+    start: int
+    end: int
+    passage_id: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Fact(Result):
     """A statement about `subject`, with either an `object` or a `value`."""
 
@@ -100,6 +111,8 @@ class Fact(Result):
     retracted_at: datetime | None
     replacement_id: str | None
     reason: str | None
+    extracted: bool
+    span: Span | None
     space: str
     author: str
     trust: Trust
@@ -170,6 +183,8 @@ class Decision(Result):
     history: list[StatusChange]
     outcome: DecisionOutcome | None
     outcomes: list[DecisionOutcome]
+    extracted: bool
+    span: Span | None
     source_id: str | None
     receipt_id: str | None
     space: str

@@ -10,6 +10,7 @@ from tenure.api.lens import Lens, all_of
 from tenure.api.nodes import contexts, entities, sources
 from tenure.api.nodes.lazy import LazyEntity, LazyReceipt, LazySource
 from tenure.api.nodes.node import Node, Written
+from tenure.api.nodes.spans import Span
 from tenure.api.scalars import ID, Time
 from tenure.memory import chains
 from tenure.memory.standing import Standing
@@ -56,6 +57,8 @@ class Decision(Node, Written):
     alternatives: list[str] = strawberry.field(description="Options that were considered and not chosen.")
     authors: list[str]
     deciders: list[str]
+    extracted: bool = strawberry.field(description="Whether a pattern or a model found it in prose.")
+    span: Span | None
 
     @classmethod
     def of(cls, lens: Lens, standing: Standing) -> Decision:
@@ -76,6 +79,8 @@ class Decision(Node, Written):
             alternatives=list(version.alternatives),
             authors=list(version.authors),
             deciders=list(version.deciders),
+            extracted=version.extracted,
+            span=Span.of(lens, version),
         )
 
     async def _linked(self, versions: Sequence[DecisionVersion]) -> list[Decision]:
@@ -130,7 +135,7 @@ class Decision(Node, Written):
     def outcomes(self) -> list[DecisionOutcome]:
         return [DecisionOutcome.of(one) for one in self.standing.assessments]
 
-    @strawberry.field(description="The decision record that it was read from.")
+    @strawberry.field(description="The decision record, or other source, that it was read from.")
     async def source(self) -> LazySource | None:
         id = self.standing.version.source_id
         revision = await self.lens.source.load(id) if id else None

@@ -11,6 +11,7 @@ from tenure.api.lens import Lens, required
 from tenure.api.nodes import contexts, entities, sources
 from tenure.api.nodes.lazy import LazyEntity, LazyReceipt
 from tenure.api.nodes.node import Node, Written
+from tenure.api.nodes.spans import Span
 from tenure.api.scalars import JSON, Time
 from tenure.graph.paging import Slice, page_of
 from tenure.memory.timeline import Period
@@ -30,6 +31,8 @@ class Fact(Node, Written):
     disputed: bool = strawberry.field(description="Whether another fact says otherwise about some of its time.")
     retracted_at: Time | None = strawberry.field(description="When it was retracted or corrected.")
     reason: str | None = strawberry.field(description="Why it was last ended, retracted or corrected.")
+    extracted: bool = strawberry.field(description="Whether a pattern or a model found it in prose.")
+    span: Span | None
     period: strawberry.Private[Period]
 
     @classmethod
@@ -48,6 +51,8 @@ class Fact(Node, Written):
             disputed=bool(period.rivals),
             retracted_at=period.retraction.known_from if period.retraction else None,
             reason=period.amendments[-1].reason or None if period.amendments else None,
+            extracted=fact.extracted,
+            span=Span.of(lens, fact),
             period=period,
         )
 
