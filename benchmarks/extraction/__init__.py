@@ -1,0 +1,1 @@
+"""How right and how complete the facts and decisions found in prose are."""
