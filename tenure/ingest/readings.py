@@ -140,7 +140,7 @@ def _take(
     section, piece = one.passages[_passage_at(one, statement.start)]
     if statement.predicate:
         own = statement.valid_from or section.at
-        start = from_datetime(own) if own else one.at
+        start = from_datetime(own) if own else one.date_of(section)
         end = from_datetime(statement.valid_to) if statement.valid_to else FOREVER
         # A list that is drawn up today may tell of something that ended last year.
         start = start if statement.valid_from or start < end else BEGINNING
@@ -149,7 +149,9 @@ def _take(
         text = facts.sentence(ontology, names[0], statement.predicate, object, statement.value)
         value = None if object else json.dumps(statement.value, ensure_ascii=False)
         span, predicate = (statement.start, statement.end), statement.predicate
-        reading.said.append(Said(span, text, tuple(names), start, end, predicate, value, statement.extracted, bool(own)))
+        reading.said.append(
+            Said(span, text, tuple(names), start, end, predicate, value, statement.extracted, bool(own))
+        )
     for name in names:
         reading.names[name.id] = name
         if all(other.id != name.id for other in piece.names):
@@ -161,7 +163,7 @@ def _decision(one: Analysed, span: Span) -> Said:
     text = " ".join(one.document.text[span[0] : span[1]].split())
     words = f" {normalise(text)} "
     about = [name for name in piece.names if isinstance(name, EntityName) and name.stated and f" {name.norm} " in words]
-    return Said(span, text, tuple(about), from_datetime(section.at) if section.at else one.at, dated=bool(section.at))
+    return Said(span, text, tuple(about), one.date_of(section), dated=bool(section.at))
 
 
 def _passage_at(one: Analysed, offset: int) -> int:

@@ -104,7 +104,9 @@ class Resolver:
         memory, view = self._memory, self._write.view
         stated = await facts.with_values(memory.store, view, list({pair for one in mentions for pair in one.values}))
         periods = (await histories.periods_of(memory, view, [fact for fact in stated if not fact.extracted])).values()
-        holding = [one.fact for one in periods if one.holds(view.as_of) and one.fact.trust.may_displace(self._write.trust)]
+        holding = [
+            one.fact for one in periods if one.holds(view.as_of) and one.fact.trust.may_displace(self._write.trust)
+        ]
         described = await entities.describe(memory, view, [fact.subject_id for fact in holding])
         by_value: dict[tuple[str, str, str | None], set[str]] = defaultdict(set)
         for fact in holding:
@@ -169,7 +171,9 @@ async def newcomers(memory: Memory, write: Write, claims: Iterable[EntityName]) 
             by_family[found[id].family].append(found[id])
     for family, new in by_family.items():
         if await statements.has_names(memory.store, write.audience.id, family):
-            like = await statements.alike(memory.store, write.audience.id, family, [one.terms for one in new], _COMPARED)
+            like = await statements.alike(
+                memory.store, write.audience.id, family, [one.terms for one in new], _COMPARED
+            )
             near = [one.name for one, texts in zip(new, like, strict=True) if _resembles(memory, one.name, texts)]
             found |= {one.name.id: one for one in await matching.newcomers(memory, write, near)}
     return found

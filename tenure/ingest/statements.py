@@ -25,7 +25,7 @@ __all__ = ["names_of", "prepare", "update"]
 
 GONE = "Its source no longer says this."
 # A vector is a list of floats while it is sent, so a large table goes in parts.
-_BATCH = 1000
+_BATCH = 500
 
 Record = Fact | DecisionVersion
 
@@ -68,8 +68,8 @@ async def update(
     await _withdraw(memory, tx, write, [old for olds in before.values() for old in olds], at)
     for start in range(0, len(new), _BATCH):
         await _create(memory, tx, new[start : start + _BATCH])
-    if grounds:
-        await statements.ground(tx, grounds, at)
+    for start in range(0, len(grounds), 10 * _BATCH):
+        await statements.ground(tx, grounds[start : start + 10 * _BATCH], at)
 
 
 async def _enrol(tx: Transaction, write: Write, readings: Iterable[Reading], created: Collection[str]) -> None:
@@ -77,7 +77,13 @@ async def _enrol(tx: Transaction, write: Write, readings: Iterable[Reading], cre
     if new:
         await statements.enrol(tx, [(one.name, one.family, one.terms) for one in new])
     found = [
-        match_of(replace(write, trust=one.name.trust), one.name.entity_id, id, match.reason, merge=match.certain and rank == 0)
+        match_of(
+            replace(write, trust=one.name.trust),
+            one.name.entity_id,
+            id,
+            match.reason,
+            merge=match.certain and rank == 0,
+        )
         for one in new
         for rank, (id, match) in enumerate(one.resembles)
     ]

@@ -21,7 +21,7 @@ Contribution ContributionKind Decision DecisionLink DecisionOutcome DecisionStat
 Expert Explanation Export Fact FactConflict Forbidden Grounds Impact IngestReport InvalidInput Item ItemKind
 LineageStep Match NewAgent NotFound OntologyBreakage OntologyDifference OntologyPreview OntologySnapshot
 OntologyVersion OntologyViolation Passage Problem Receipt RegisteredAgent RelationType Reliance Remainder SetupError
-Source SourceKind Space StatusChange Subgraph TenureError Tool ToolCall Trust Unauthenticated Unavailable Verdict
+Source SourceKind Space Span StatusChange Subgraph TenureError Tool ToolCall Trust Unauthenticated Unavailable Verdict
 """
 HEAVY = "fastapi llama_index mcp neo4j numpy onnxruntime pydantic spacy strawberry tokenizers uvicorn"
 
