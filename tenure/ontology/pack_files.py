@@ -1,6 +1,6 @@
 """Reads users' packs from YAML, and keeps the line of each part for the errors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -41,20 +41,30 @@ def parse(file: str, text: str) -> list[tuple[Pack, Layout]]:
     """One pack for each YAML document."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"{file} is over {MAX_CHARACTERS:,} characters. Split it into several packs.")
-    reader, found = _Reader(), []
-    for document in _documents(file, text.lstrip("\ufeff")):
-        layout = Layout(file, {(): document.start_mark.line + 1})
-        if (given := reader.value(document, layout, ())) is None:
-            continue
+    found = []
+    for given, layout in read_yaml(file, text):
         try:
             found.append((Pack.model_validate(given), layout))
         except ValidationError as error:
-            faults = [f"{layout.place(one['loc'])}: {_explain(one)}" for one in error.errors()]
-            more = [f"And {len(faults) - _ERRORS_SHOWN} more."] if len(faults) > _ERRORS_SHOWN else []
-            raise InvalidInput("\n".join(faults[:_ERRORS_SHOWN] + more)) from None
+            raise refusal(layout, error, _explain_pack) from None
     if not found:
         raise InvalidInput(f"{file} holds no pack. Start it with a line such as `name: shipping`.")
     return found
+
+
+def read_yaml(file: str, text: str) -> Iterator[tuple[object, Layout]]:
+    """Each document that is not empty, with every scalar as text. Tables' mappings are read this way too."""
+    reader = _Reader()
+    for document in _documents(file, text.lstrip("\ufeff")):
+        layout = Layout(file, {(): document.start_mark.line + 1})
+        if (given := reader.value(document, layout, ())) is not None:
+            yield given, layout
+
+
+def refusal(layout: Layout, error: ValidationError, explained: Callable[[ErrorDetails], str]) -> InvalidInput:
+    faults = [f"{layout.place(one['loc'])}: {explained(one)}" for one in error.errors()]
+    more = [f"And {len(faults) - _ERRORS_SHOWN} more."] if len(faults) > _ERRORS_SHOWN else []
+    return InvalidInput("\n".join(faults[:_ERRORS_SHOWN] + more))
 
 
 def _documents(file: str, text: str) -> list[yaml.Node]:
@@ -78,7 +88,7 @@ def _documents(file: str, text: str) -> list[yaml.Node]:
             f"{file}, line {line}: YAML allows no character U+{error.character:04X}. Remove it."
         ) from None
     except RecursionError:
-        raise InvalidInput(f"{file} is nested too deeply to be a pack. Check its brackets.") from None
+        raise InvalidInput(f"{file} is nested too deeply. Check its brackets.") from None
 
 
 class _Reader:
@@ -94,7 +104,7 @@ class _Reader:
                 f"{layout.place(path)}: this is too large or too deep once its aliases are followed. Write it out."
             )
         if node.tag not in _PLAIN_TAGS:
-            raise InvalidInput(f"{layout.place(path)}: a pack takes no tags. Remove {node.tag!r:.80}.")
+            raise InvalidInput(f"{layout.place(path)}: this file takes no tags. Remove {node.tag!r:.80}.")
         if isinstance(node, yaml.ScalarNode):
             return None if node.style is None and node.value in ("", "~") else node.value
         if isinstance(node, yaml.SequenceNode):
@@ -127,11 +137,15 @@ class _Reader:
         return found
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain_pack(error: ErrorDetails) -> str:
+    return explain(error, _fields_at(error["loc"]) if error["type"] == "extra_forbidden" else ())
+
+
+def explain(error: ErrorDetails, valid_keys: Iterable[str]) -> str:
     given, path, context = error["input"], error["loc"], error.get("ctx", {})
     match error["type"]:
         case "extra_forbidden":
-            return f"{path[-1]!r:.80} has no meaning here. {nearest(str(path[-1]), _fields_at(path))}"
+            return f"{path[-1]!r:.80} has no meaning here. {nearest(str(path[-1]), valid_keys)}"
         case "missing" | "too_short":
             return f"`{path[-1]}` is missing. Add it, as in `{_EXAMPLES[str(path[-1])]}`."
         case "string_pattern_mismatch":

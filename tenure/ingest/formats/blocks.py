@@ -91,7 +91,9 @@ def compose(blocks: Iterable[Block], properties: Properties, warnings: Sequence[
     }
     named = [heading for heading in headings.values() if heading.title]
     literals = [(start, end) for start, end, block in spans if block.literal]
-    document = assemble(text, None if _opens_with_title(named, properties) else properties.title, Layout(named, literals))
+    document = assemble(
+        text, None if _opens_with_title(named, properties) else properties.title, Layout(named, literals)
+    )
     headline = named[0] if len(document.outline) < len(named) else None
     return replace(
         document,

@@ -110,7 +110,9 @@ def _item(element: "HtmlElement") -> list[Block]:
 
 
 def _indented(block: Block, first: str, rest: str) -> Block:
-    return block if block.level or not block.text else replace(block, text=first + block.text.replace("\n", f"\n{rest}"))
+    return (
+        block if block.level or not block.text else replace(block, text=first + block.text.replace("\n", f"\n{rest}"))
+    )
 
 
 def _data_rows(element: "HtmlElement") -> list["HtmlElement"]:

@@ -99,7 +99,9 @@ def _with_named_speakers(cues: list[_Cue]) -> list[_Cue]:
     names = [named if named and len(named[1].split()) <= 5 else None for named in found]
     if any(cue.speaker for cue in cues) or sum(map(bool, names)) < max(2, len(cues) / 4):
         return cues
-    return [_Cue(cue.second, named[1].strip(), named[2]) if named else cue for cue, named in zip(cues, names, strict=True)]
+    return [
+        _Cue(cue.second, named[1].strip(), named[2]) if named else cue for cue, named in zip(cues, names, strict=True)
+    ]
 
 
 def _turns(cues: list[_Cue]) -> list[_Cue]:

@@ -1,0 +1,47 @@
+"""The names in a cell that may hold several."""
+
+import re
+
+from tenure.ingest.formats.tables.grid import Cell
+from tenure.ingest.formats.tables.mapping import Target
+from tenure.ingest.formats.tables.values import BadValue, text_of
+from tenure.ontology.names import normalise_organisation
+from tenure.ontology.rules import Ontology
+
+_PLAIN_BREAK = re.compile(r"[;\n|]")
+_COMMA = re.compile(r"[,，、](?![^()]*\))")
+_NOBODY = {"none", "unknown", "tbd", "tba", "unassigned"}
+
+
+def names_in(cell: Cell, target: Target, holds_one: bool, ontology: Ontology) -> list[str]:
+    if (text := text_of(cell)) is None:
+        return []
+    if isinstance(cell.value, tuple):
+        parts = list(cell.value)
+    elif target.split:
+        parts = [text] if target.split.lower() == "none" else text.split(target.split)
+    elif holds_one:
+        parts = re.split("[;|]", text)
+    elif _PLAIN_BREAK.search(text):
+        parts = _PLAIN_BREAK.split(text)
+    else:
+        parts = _at_commas(text, target.type or "", ontology)
+    names = [" ".join(part.split()) for part in parts]
+    names = [name for name in names if not Cell(name).says_nothing and name.lower() not in _NOBODY]
+    if holds_one and len(set(names)) > 1:
+        raise BadValue("names several, and the relation holds one. If it is one name, write `split: none`")
+    return names
+
+
+def _at_commas(text: str, type: str, ontology: Ontology) -> list[str]:
+    parts: list[str] = []
+    for part in _COMMA.split(text):
+        if parts and part.strip() and normalise_organisation(f"name {part}") == "name":
+            parts[-1] += f",{part}"
+        else:
+            parts.append(part)
+    # "Doe, Jane" and "Paris, Texas" are one name each, or two.
+    short = any(len(part.split()) == 1 and "@" not in part for part in parts)
+    if len(parts) > 1 and (ontology.is_a(type, "Place") or (short and ontology.is_a(type, "Person"))):
+        raise BadValue('is ambiguous. In the relation, write `split: ","` for several names or `split: none` for one')
+    return parts
