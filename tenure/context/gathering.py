@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from tenure.context import phrases
+from tenure.context.linking import tie_weights
 from tenure.context.pool import Involvement, Pool
 from tenure.context.ranking import Ranker
 from tenure.context.scores import Scored
@@ -139,6 +140,7 @@ class Gatherer:
             pool.references[candidate.id] = phrases.references(candidate.text)
             weights |= {norm: (strength, 0.0) for norm in pool.references[candidate.id] if norm not in weights}
             weights |= {norm: (strength, strength * (0.2 if norm in pool.named else 1)) for norm in candidate.names}
+            weights |= tie_weights(candidate, strength)
         if not weights:
             return
         open_terms = self._ranker.not_covered_by(ranked[0].candidate)[:50]

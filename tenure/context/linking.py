@@ -16,10 +16,20 @@ from tenure.graph.hops import HUB
 from tenure.ontology.titles import title_forms
 
 _PICKS = 5
+# An author put a link or a reply there, so it is fetched before what only shares a name.
+_TIE = 3.0
+# What stands for such a step in an explanation. No name is spelled so.
+_LINK, _REPLY = "(link)", "(reply)"
 
 
 def titles_of(candidate: Candidate) -> frozenset[str]:
     return title_forms(candidate.title) if candidate.title else frozenset()
+
+
+def tie_weights(candidate: Candidate, strength: float) -> dict[str, tuple[float, float]]:
+    """For `through_names`: to what a passage links to or answers, and from a message to its answers."""
+    answered = candidate.anchors if candidate.speaker else ()
+    return dict.fromkeys(answered, (0.0, _TIE * strength)) | dict.fromkeys(candidate.refers_to, (_TIE * strength, 0.0))
 
 
 def follow_links(scored: Sequence[Scored], pool: Pool, coverage: Coverage, weights: Weights) -> list[Scored]:
@@ -50,12 +60,13 @@ def follow_links(scored: Sequence[Scored], pool: Pool, coverage: Coverage, weigh
         for one, words in fresh.items():
             if words and one in waiting:
                 fresh[one] = min(words, coverage.beyond(one.candidate, covered))
-        for target, link, name in links.from_(source.candidate):
-            if target in waiting and target.candidate.thread != (source.candidate.thread or None):
+        for target, link, name in (*links.from_(source.candidate), *links.tied_to(source.candidate)):
+            tied = name in (_LINK, _REPLY)
+            if target in waiting and (tied or target.candidate.thread != (source.candidate.thread or None)):
                 open_words = coverage.beyond(target.candidate, covered)
                 offer = weights.hop_words * open_words + weights.hop_similarity * target.candidate.similarity
                 amount = strength * link * (weights.hop_base + offer)
-                amount *= weights.message_hop if target.candidate.is_message else 1
+                amount *= weights.message_hop if target.candidate.is_message and not tied else 1
                 if amount > lift[target]:
                     lift[target], target.path = amount, (*source.path, source.candidate.id, name)
                     target.relevant = target.relevant or (source.relevant and link >= 0.5)
@@ -69,6 +80,21 @@ class _Links:
         for one in scored:
             for norm in one.candidate.names:
                 self._mentioning[norm].append(one)
+        self._scored = scored
+
+    def tied_to(self, source: Candidate) -> Iterator[tuple[Scored, float, str]]:
+        """As `from_`, for links and replies. The more there are of them, the less each one counts."""
+        for norm in source.refers_to:
+            ends = [one.candidate for one in self._scored if norm in one.candidate.anchors]
+            # A link means all of a document: its best passage above all, and not only its first.
+            whole = {end.thread for end in ends if not end.is_message}
+            targets = (one for one in self._scored if one.candidate in ends or one.candidate.thread in whole)
+            for rank, target in enumerate(targets, 1):
+                yield target, len(source.refers_to) ** -0.35 / rank, _REPLY if target.candidate.speaker else _LINK
+        if source.speaker and (anchors := set(source.anchors)):
+            answers = (one for one in self._scored if not anchors.isdisjoint(one.candidate.refers_to))
+            for rank, answer in enumerate(answers, 1):
+                yield answer, rank**-0.5, _REPLY
 
     def from_(self, source: Candidate) -> Iterator[tuple[Scored, float, str]]:
         """Each linked candidate, the link's strength, and the name that links them. Rare names count more."""

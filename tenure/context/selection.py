@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tenure.context import extracts
 from tenure.context.items import Explanation, Item
 from tenure.context.scores import Scored
 from tenure.context.task import Options
@@ -72,7 +73,7 @@ async def select(
     characters: int,
 ) -> list[Item]:
     """Up to `most` items, and not many more passages than `characters` has room for."""
-    ranked = worth_showing(ranked)
+    ranked = worth_showing(extracts.subordinate(ranked))
     governs = governing(ranked, weights)[:most] if ItemKind.DECISION in options.kinds else []
     chosen = []
     for one in ranked:

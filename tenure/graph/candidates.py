@@ -41,7 +41,7 @@ class Candidate:
         self.id: str = fields["id"]
         self.is_echo: bool = fields["kind"] == ECHO
         self.is_passage: bool = self.is_echo or fields["kind"] == "passage"
-        self.is_message: bool = fields.get("source_kind") == "message"
+        self.is_message: bool = fields.get("source_kind") == "message" or "turn" in fields
         self.body: str = fields["body"]
         self.names: Sequence[str] = fields["names"]
         self.at: Instant = fields["valid_from"]
@@ -51,6 +51,8 @@ class Candidate:
         self.thread: str = fields.get("thread", "")
         self.position: int = fields.get("position", 0)
         self.speaker: str | None = fields.get("speaker")
+        self.anchors: Sequence[str] = fields.get("anchors", ())
+        self.refers_to: Sequence[str] = fields.get("refers_to", ())
         self.found_by: list[str] = []
 
     @cached_property

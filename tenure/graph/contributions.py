@@ -66,6 +66,8 @@ async def bearing_on(
             people: COLLECT { MATCH (n)-[:SAID_BY]->(name) WHERE name.entity_id IS NOT NULL RETURN name.entity_id }
                   + COLLECT { MATCH (n)-[:DECIDED_BY]->(e) RETURN e.id },
             named: CASE WHEN decision AND n.source_id IS NOT NULL THEN [n.deciders + n.authors]
+                        WHEN n.speaker IS NOT NULL AND NOT EXISTS { (n)-[:SAID_BY]->() }
+                        THEN [[n.speaker][..COUNT { (n)-[:WRITTEN_BY]->() }]]
                         ELSE COLLECT { MATCH (n)-[:IN]->(r) WHERE n.speaker IS NULL RETURN r.authors } + [[]] END[0],
             writer: CASE WHEN decision AND n.source_id IS NULL THEN n.author END
         }

@@ -57,7 +57,7 @@ async def release_names(tx: Transaction, record_ids: Sequence[str]) -> list[str]
         """
         MATCH (record:Searchable) WHERE record.id IN $ids
         CALL (record) {
-            MATCH (record)-[:MENTIONS|TITLED|SAID_BY]->(name:Name) RETURN name
+            MATCH (record)-[:MENTIONS|TITLED|SAID_BY|WRITTEN_BY]->(name:Name) RETURN name
           UNION
             MATCH (record)-[:SUBJECT|OBJECT|ABOUT|DECIDED_BY]->(:Entity)<-[:NAMES]-(name {audience: record.audience})
             WHERE record.source_id IS NULL AND name.stated AND name.key IS NULL

@@ -11,6 +11,7 @@ from tenure.graph.store import Store, Transaction
 from tenure.ontology.records import Shape
 
 OLDEST_NEO4J = (2026, 6)
+_LIMITS = ["db.memory.transaction.max", "db.memory.transaction.total.max", "dbms.memory.transaction.total.max"]
 
 # A re-embedding makes it anew. To change it, leave this statement in migration 1 and add another.
 VECTOR_INDEX = """
@@ -52,6 +53,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX follows_source IF NOT EXISTS FOR ()-[f:FOLLOWS]-() ON f.stated_by",
         "CREATE INDEX match_age IF NOT EXISTS FOR (n:Match) ON n.known_from",
         "CREATE INDEX name_head IF NOT EXISTS FOR (n:Name) ON (n.audience, n.head)",
+        "CREATE INDEX name_learned IF NOT EXISTS FOR (n:Name) ON (n.audience, n.learned)",
+        "CREATE INDEX name_unlinked IF NOT EXISTS FOR (n:Name) ON n.unlinked",
         "CREATE INDEX name_norm IF NOT EXISTS FOR (n:Name) ON n.norm",
         "CREATE INDEX passage_place IF NOT EXISTS FOR (n:Passage) ON (n.thread, n.position)",
         "CREATE INDEX request_age IF NOT EXISTS FOR (n:Request) ON n.at",
@@ -96,6 +99,17 @@ async def check_server(store: Store) -> str:
             f"Neo4j {version} is too old: Tenure needs 2026.06 or later. Upgrade it, or unset TENURE_NEO4J_URI."
         )
     return str(version)
+
+
+async def transaction_memory(store: Store) -> int | None:
+    """The bytes that Neo4j allows a transaction, if it has a limit and tells it."""
+    try:
+        values = await store.column("SHOW SETTINGS YIELD name, value WHERE name IN $names RETURN value", names=_LIMITS)
+    except exceptions.ClientError:
+        return None
+    sizes = (re.fullmatch(r"([\d.]+)(B|KiB|MiB|GiB|TiB)", value or "") for value in values)
+    limits = [int(float(size[1]) * 1024 ** "BKMGT".index(size[2][0])) for size in sizes if size]
+    return min(filter(None, limits), default=None)
 
 
 async def read_info(store: Store) -> StoreInfo | None:

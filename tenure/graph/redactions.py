@@ -72,7 +72,7 @@ async def load(graph: Reader, elements: Sequence[str]) -> list[Written]:
             fields: FIELDS(n),
             entities: COLLECT { MATCH (n)-[:SUBJECT|OBJECT|ABOUT|DECIDED_BY]->(e:Entity) RETURN e.id },
             mentions: COLLECT {
-                MATCH (n)-[:MENTIONS|TITLED|SAID_BY]->(name:Name) WHERE n:Passage|Outcome OR NOT name.stated
+                MATCH (n)-[:MENTIONS|TITLED|SAID_BY|WRITTEN_BY]->(name:Name) WHERE n:Passage|Outcome OR NOT name.stated
                 RETURN [name.id, name.norm]
             },
             spaces: CASE WHEN n:Receipt THEN COLLECT {

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from tenure.graph.store import Reader, Transaction
 from tenure.graph.view import View
+from tenure.models.embedder import Vectors
 from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage, Searchable
 from tenure.ontology.terms import index_terms
 from tenure.ontology.times import Instant
@@ -17,24 +18,34 @@ SHAPES: dict[str, type[Searchable]] = {shape.kind: shape for shape in (Passage, 
 LIVE = "live"
 # What the indexes take as the kind of a passage that repeats one of our prompts.
 ECHO = "echo"
+# Rows to a statement. Python and Neo4j both hold all of a statement's parameters at once.
+_CHUNK = 500
+# Few records have these, and a context loads every property of each candidate.
+_SPARSE = ("dated", "turn", "anchors", "refers_to")
 
 
 @dataclass(frozen=True, slots=True)
 class Indexed(Generic[S]):
-    """A record, what it is found by, and the ids of the names that it mentions, is titled with and is said by."""
+    """A record, what it is found by, and the ids of the names of its mentions, titles, speakers and authors."""
 
     record: S
     text: str
-    vector: Sequence[float] | None
+    vector: Sequence[float] | Vectors | None
     name_ids: Sequence[str] = ()
     title_ids: Sequence[str] = ()
     speaker_ids: Sequence[str] = ()
+    author_ids: Sequence[str] = ()
     labels: Sequence[str] = ()
     echo: bool = False
 
 
 async def create(tx: Transaction, entries: Sequence[Indexed[Searchable]]) -> None:
     """The names must exist. Each kind's module adds the edges that are its own."""
+    for start in range(0, len(entries), _CHUNK):
+        await _create(tx, entries[start : start + _CHUNK])
+
+
+async def _create(tx: Transaction, entries: Sequence[Indexed[Searchable]]) -> None:
     await tx.column(
         """
         UNWIND $rows AS row
@@ -57,11 +68,17 @@ def _row(entry: Indexed[Searchable]) -> dict[str, object]:
         "labels": entry.labels or None,
         "tags": " ".join((record.audience, kind, *entry.labels, LIVE)),
     }
-    links = {"MENTIONS": entry.name_ids, "TITLED": entry.title_ids, "SAID_BY": entry.speaker_ids}
+    links = {
+        "MENTIONS": entry.name_ids,
+        "TITLED": entry.title_ids,
+        "SAID_BY": entry.speaker_ids,
+        "WRITTEN_BY": entry.author_ids,
+    }
+    fields = {name: value for name, value in record.model_dump().items() if value or name not in _SPARSE}
     return {
         "label": type(record).__name__,
-        "properties": record.model_dump() | indexed,
-        "vector": entry.vector,
+        "properties": fields | indexed,
+        "vector": entry.vector if isinstance(entry.vector, Sequence | None) else entry.vector.tolist(),
         "links": [(type, id) for type, ids in links.items() for id in dict.fromkeys(ids)],
     }
 
@@ -71,6 +88,7 @@ async def retire(tx: Transaction, ids: Sequence[str], at: Instant) -> None:
     await tx.column(
         """
         MATCH (n:Searchable) WHERE n.id IN $ids
+        WITH n ORDER BY n.id
         SET n.known_to = $at, n.tags = left(n.tags, size(n.tags) - size($live) - 1)
         WITH n
         MATCH (n)-[link:MENTIONS|TITLED]->(name)

@@ -7,7 +7,7 @@ from tenure.graph.paging import Slice
 from tenure.graph.searchables import Indexed
 from tenure.graph.store import Reader, Transaction
 from tenure.graph.view import View
-from tenure.ontology.records import Passage, Revision, Shape
+from tenure.ontology.records import Passage, Revision, Searchable, Shape
 from tenure.ontology.times import BEGINNING, FOREVER, Instant
 from tenure.ontology.vocabulary import Trust
 
@@ -34,6 +34,7 @@ class Head(Shape):
     known_to: Instant
     position: int | None = None
     inbound: bool = False
+    awaits_commit: bool = False
 
     @property
     def retired(self) -> bool:
@@ -64,7 +65,8 @@ async def heads(graph: Reader, view: View, source_ids: Sequence[str]) -> dict[st
         """
         MATCH (s:Source) WHERE s.id IN $ids
         MATCH (r:Revision {id: s.head}) WHERE READABLE(r)
-        RETURN r{.source_id, .key, .version, .digest, .trust, .known_to, .position, inbound: r.inbound IS NOT NULL AND r.inbound}
+        RETURN r{.source_id, .key, .version, .digest, .trust, .known_to, .position,
+                 inbound: coalesce(r.inbound, false), awaits_commit: coalesce(r.awaits_commit, false)}
         """,
         view,
         ids=source_ids,
@@ -142,6 +144,36 @@ async def create(tx: Transaction, revisions: Sequence[Revision], passages: Seque
         """,
         rows=[{"revision": revision.model_dump(), "passages": passage_ids[revision.id]} for revision in revisions],
     )
+
+
+async def latest_records(graph: Reader, view: View, source_ids: Sequence[str]) -> list[str]:
+    """The ids of the passages and the decision version of each source's last revision, even if it is retired."""
+    return await graph.column(
+        """
+        MATCH (s:Source) WHERE s.id IN $ids
+        MATCH (r:Revision {id: s.head})<-[:IN|EVIDENCE]-(n:Passage|DecisionVersion)
+        WHERE n.source_id = s.id AND READABLE(n)
+        RETURN n.id
+        """,
+        view,
+        ids=source_ids,
+    )
+
+
+async def indexed(
+    graph: Reader, view: View, ids: Sequence[str]
+) -> list[tuple[Searchable, list[float], list[tuple[str, str | None]]]]:
+    """Those of the records that have a vector, with it and with the text and type of each extracted mention."""
+    found = await graph.column(
+        """
+        MATCH (n:Searchable) WHERE n.id IN $ids AND READABLE(n) AND n.vector IS NOT NULL
+        RETURN [FIELDS(n), n.vector,
+                COLLECT { MATCH (n)-[:MENTIONS]->(name) WHERE NOT name.stated RETURN [name.text, name.type] }]
+        """,
+        view,
+        ids=ids,
+    )
+    return [(searchables.parse(fields), vector, guesses) for fields, vector, guesses in found]
 
 
 async def current(graph: Reader, view: View, source_ids: Sequence[str]) -> dict[str, Revision]:

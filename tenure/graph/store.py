@@ -10,6 +10,7 @@ from neo4j import AsyncGraphDatabase, AsyncManagedTransaction, exceptions
 
 from tenure.errors import SetupError, Unavailable
 from tenure.graph.view import View, expand
+from tenure.ontology.records import EntityName
 from tenure.runtime.neo4j_server import Endpoint
 
 T = TypeVar("T")
@@ -24,6 +25,8 @@ class Reader(Protocol):
 class Transaction:
     def __init__(self, transaction: AsyncManagedTransaction) -> None:
         self._transaction = transaction
+        # The names that it has stated, and that have yet to be looked for in what was stored before.
+        self.learned: list[EntityName] = []
 
     async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
         result = await self._transaction.run(*_bound(statement, view, parameters))

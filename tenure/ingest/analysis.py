@@ -1,6 +1,5 @@
-"""The slow part of ingest, done before any lock is taken: parsing, splitting, vectors and mentions."""
+"""Reads drafts and cuts them into the pieces that will be indexed. Like indexing, it is done before any lock."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,21 +7,22 @@ from typing import TypeVar
 
 from tenure.errors import InvalidInput
 from tenure.graph.searchables import Indexed
+from tenure.ingest.capacity import Capacity
 from tenure.ingest.decision_records import Record, read_record
 from tenure.ingest.document import Document, Section
 from tenure.ingest.drafts import Draft
-from tenure.ingest.extraction import Extractor
 from tenure.ingest.formats.file import NotContent
 from tenure.ingest.splitting import split
 from tenure.memory import Memory
 from tenure.memory.decisions import searchable_text
 from tenure.memory.writing import Write
 from tenure.models.embedder import Vectors
+from tenure.models.recogniser import Recognised
 from tenure.ontology.echoes import is_echo
 from tenure.ontology.labels import labels_of
 from tenure.ontology.records import DecisionVersion, Fact, Name, Outcome, Passage, Searchable
 from tenure.ontology.times import BEGINNING, Instant, from_datetime
-from tenure.ontology.vocabulary import SourceKind, Trust
+from tenure.ontology.vocabulary import SourceKind
 
 S = TypeVar("S", bound=Searchable)
 log = logging.getLogger(__name__)
@@ -31,27 +31,39 @@ log = logging.getLogger(__name__)
 PASSAGE_SIZE = 200
 _MAX_HEADER = 200
 # This many passages count as mentions of their title. More would make every long document's title a hub.
-_OPENING = 3
-_MOST_WARNINGS = 100
+OPENING = 3
 
 
 @dataclass(slots=True)
 class Piece:
-    """A text to index. `findable` is the text behind its title, headings or speaker."""
+    """A text to index. `findable` is the text behind its title, headings or speaker.
+
+    It is `reused` if the source's last version had it, and with it its vector and what was recognised in it.
+    """
 
     text: str
     findable: str
     labels: tuple[str, ...]
     echo: bool = False
+    reused: bool = False
     vector: Vectors | None = None
+    recognised: Sequence[Recognised] = ()
     names: list[Name] = field(default_factory=list)
     titles: list[Name] = field(default_factory=list)
     speakers: list[Name] = field(default_factory=list)
+    authors: list[Name] = field(default_factory=list)
+    targets: list[Name] = field(default_factory=list)
+    anchors: Sequence[str] = ()
+    refers_to: Sequence[str] = ()
+
+    @property
+    def claims(self) -> list[Name]:
+        return [*self.names, *self.targets, *self.titles, *self.speakers, *self.authors]
 
     def indexed(self, record: S) -> Indexed[S]:
-        vector = None if self.vector is None else self.vector.tolist()
-        mentions, titles, speakers = ([name.id for name in names] for names in (self.names, self.titles, self.speakers))
-        return Indexed(record, self.findable, vector, mentions, titles, speakers, self.labels, self.echo)
+        groups = ((*self.names, *self.targets), self.titles, self.speakers, self.authors)
+        mentions, titles, speakers, authors = ([name.id for name in names] for names in groups)
+        return Indexed(record, self.findable, self.vector, mentions, titles, speakers, authors, self.labels, self.echo)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,13 +90,20 @@ class Analysed:
             return self.draft.at
         # A proposal was there to be read before it was resolved.
         moments = (self.document.at, self.decision[0].at if self.decision else None)
-        return min((from_datetime(moment) for moment in moments if moment), default=BEGINNING)
+        committed = self.draft.committed_at if self.decision else None
+        undated = BEGINNING if committed is None else committed
+        return min((from_datetime(moment) for moment in moments if moment), default=undated)
+
+    @property
+    def awaits_commit(self) -> bool:
+        """Whether git could still tell the date or the author that this decision record lacks."""
+        if not (self.decision and self.draft.from_file and self.draft.committed_at is None):
+            return False
+        return not (self.decision[0].at and self.decision[0].authors)
 
     @property
     def warnings(self) -> list[str]:
-        found = [*self.document.warnings, *(getattr(self.decision[0], "warnings", ()) if self.decision else ())]
-        rest = len(found) - _MOST_WARNINGS
-        return [*found[:_MOST_WARNINGS], f"There are {rest:,} more warnings."] if rest > 1 else found
+        return [*self.document.warnings, *(self.decision[0].warnings if self.decision else ())]
 
     @property
     def pieces(self) -> list[Piece]:
@@ -100,40 +119,11 @@ class Batch:
     skipped: dict[str, str] = field(default_factory=dict)
 
 
-async def analyse(memory: Memory, write: Write, drafts: Sequence[Draft]) -> Batch:
-    batch = await asyncio.to_thread(_read_all, memory, write, drafts)
-    # An echo repeats what is stored. It gets no vector and no names, so it can only be found by its words.
-    originals = [one for one in batch.analysed if not any(piece.echo for piece in one.pieces)]
-    for trust in Trust:
-        if alike := [one for one in originals if one.write.trust is trust]:
-            await _index(memory, alike[0].write, alike)
-    return batch
-
-
-async def _index(memory: Memory, write: Write, originals: Sequence[Analysed]) -> None:
-    pieces = [piece for one in originals for piece in one.pieces]
-    findable = [piece.findable for piece in pieces]
-    extractor = Extractor(memory, write)
-    vectors, mentions = await asyncio.gather(
-        memory.models.embed(findable), extractor.mentions([piece.text for piece in pieces], findable)
-    )
-    for piece, vector, names in zip(pieces, vectors, mentions, strict=True):
-        piece.vector, piece.names = vector, names
-    for one in originals:
-        titles = extractor.title(one.document.title)
-        for index, (section, piece) in enumerate(one.passages):
-            piece.speakers = extractor.speaker(section.speaker or one.draft.speaker)
-            piece.titles = titles if index == 0 else []
-            if index < _OPENING:
-                mentioned = {name.norm for name in piece.names}
-                piece.names += [title for title in titles if title.norm not in mentioned]
-
-
-def _read_all(memory: Memory, write: Write, drafts: Sequence[Draft]) -> Batch:
+def read_all(memory: Memory, write: Write, drafts: Sequence[Draft], capacity: Capacity) -> Batch:
     batch = Batch()
     for draft in drafts:
         try:
-            batch.analysed.append(_read(memory, write, draft))
+            batch.analysed.append(_read(memory, write, draft, capacity))
         except NotContent as error:
             batch.skipped[draft.key] = str(error)
         except InvalidInput as error:
@@ -145,8 +135,9 @@ def _read_all(memory: Memory, write: Write, drafts: Sequence[Draft]) -> Batch:
     return batch
 
 
-def _read(memory: Memory, write: Write, draft: Draft) -> Analysed:
+def _read(memory: Memory, write: Write, draft: Draft, capacity: Capacity) -> Analysed:
     document = draft.read()
+    capacity.check(draft.key, document)
     write = write.for_source(inbound=document.inbound)
     labels, echo = labels_of(document.metadata), is_echo(document.text)
     passages = []

@@ -7,7 +7,8 @@ from tenure.memory import Memory
 from tenure.memory.entities import default_id
 from tenure.memory.mentions import known_names
 from tenure.memory.writing import Write
-from tenure.ontology.names import normalise
+from tenure.models.recogniser import Recognised
+from tenure.ontology.names import MAX_NAME, normalise
 from tenure.ontology.records import Name
 from tenure.ontology.titles import is_distinctive, title_forms
 
@@ -21,19 +22,19 @@ class Extractor:
 
     def __init__(self, memory: Memory, write: Write) -> None:
         self._memory, self._stamp = memory, write.stamp()
+        # A name comes up again and again, and a large file could not hold a copy for each time.
+        self._made: dict[tuple[str, str | None], Name] = {}
+        self._stated: dict[str, Name] = {}
 
-    async def mentions(self, texts: Sequence[str], findable: Sequence[str]) -> list[list[Name]]:
-        """Known names are also looked for in `findable`: each text behind its title and headings."""
-        if not texts:
-            return []
-        recognised = await self._memory.models.recognise(texts)
+    async def mentions(self, recognised: Sequence[Sequence[Recognised]], findable: Sequence[str]) -> list[list[Name]]:
+        """Known names are looked for in `findable`: each text behind its title and headings."""
         known = await known_names(self._memory, [self._stamp["audience"]], findable)
         found = []
         for spans, stated in zip(recognised, known, strict=True):
             guesses = (self._name(text, span.type) for span in spans if _PLAUSIBLE.fullmatch(text := _tidy(span.text)))
             taken = {name.norm for name in stated}
             new = {name.norm: name for name in guesses if name.norm not in taken and is_distinctive(name.norm)}
-            found.append([*stated, *new.values()])
+            found.append([*(self._stated.setdefault(name.id, name) for name in stated), *new.values()])
         return found
 
     def title(self, title: str | None) -> list[Name]:
@@ -41,15 +42,23 @@ class Extractor:
 
     def speaker(self, speaker: str | None) -> list[Name]:
         """The person, and the first name that others call them by."""
-        if speaker is None or speaker.lower() in _ROLES:
+        if speaker is None or not 0 < len(speaker.strip()) <= MAX_NAME or speaker.lower() in _ROLES:
             return []
         person = self._name(speaker, "Person")
         first = person.norm.split(" ")[0]
         return [person, self._name(first, None)] if first != person.norm and is_distinctive(first) else [person]
 
+    def tie(self, norm: str) -> Name:
+        return self._claim(norm, norm, None)
+
     def _name(self, text: str, type: str | None) -> Name:
+        if (text, type) not in self._made:
+            norm = self._memory.ontology.normalise(type, text) if type else normalise(text)
+            self._made[text, type] = self._claim(text, norm, type)
+        return self._made[text, type]
+
+    def _claim(self, text: str, norm: str, type: str | None) -> Name:
         memory, stamp = self._memory, self._stamp
-        norm = memory.ontology.normalise(type, text) if type else normalise(text)
         entity_id = default_id(memory, type, norm) if type else None
         id = memory.ids.of("nam", stamp["audience"], norm, entity_id, "extracted", stamp["trust"])
         return Name(id=id, text=text, norm=norm, type=type, entity_id=entity_id, **stamp)

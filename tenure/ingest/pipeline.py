@@ -1,29 +1,39 @@
-"""Stores a batch of drafts in one transaction, and retires sources."""
+"""Stores a batch of drafts, each whole or not at all, and retires sources."""
 
-import json
+import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import NotRequired, TypedDict
+from weakref import WeakValueDictionary
 
 from pydantic import JsonValue
 
 from tenure.errors import Conflict, Forbidden, InvalidInput
-from tenure.graph import names, sources, tombstones
-from tenure.graph.searchables import Indexed
+from tenure.graph import sources, tombstones
 from tenure.graph.sources import Collection, Head
 from tenure.graph.store import Transaction
-from tenure.ingest import barring, recorded_decisions
-from tenure.ingest.analysis import Analysed, analyse
+from tenure.ingest import barring, capacity, revising
+from tenure.ingest.analysis import Analysed, read_all
 from tenure.ingest.drafts import Draft, check_key, from_text
-from tenure.memory import Memory
+from tenure.ingest.indexing import index
+from tenure.ingest.readings import Reading
+from tenure.ingest.revising import is_protected, source_id
+from tenure.memory import Memory, mentions
 from tenure.memory.writing import Write, commit
-from tenure.ontology.records import Passage, Revision, Stamp
-from tenure.ontology.times import BEGINNING, Instant
-from tenure.ontology.vocabulary import SourceKind, Trust
+from tenure.ontology.times import Instant, now
+from tenure.ontology.vocabulary import SourceKind
+
+__all__ = ["Report", "collection_named", "is_unchanged", "remember", "retire", "source_id", "store"]
 
 MAX_BATCH = 1000
 NOTES, DOCUMENTS = "notes", "documents"
 _PROTECTED = "A trusted source has this key, and an untrusted writer cannot change it. Use another key."
+_MOST_WARNINGS = 100
+# By collection. Neo4j gives up on a lock after seconds, and a large file holds its collection's for longer.
+_queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 class Report(TypedDict):
@@ -51,10 +61,6 @@ def collection_named(memory: Memory, write: Write, name: str, origin: str | None
     return Collection(id=id, space=space, audience=write.audience.id, name=name, origin=origin)
 
 
-def source_id(memory: Memory, collection: Collection, key: str) -> str:
-    return memory.ids.of("src", collection.id, key)
-
-
 def is_unchanged(write: Write, head: Head | None, digest: str) -> bool:
     """A change of trust is a change, though only a trusted writer can make one."""
     if head is None or head.retired or head.digest != digest:
@@ -62,8 +68,10 @@ def is_unchanged(write: Write, head: Head | None, digest: str) -> bool:
     return head.trust is write.for_source(inbound=head.inbound).trust or not write.agent.trusted
 
 
-def _is_protected(write: Write, head: Head | None) -> bool:
-    return head is not None and not head.retired and head.trust is Trust.TRUSTED and not write.agent.trusted
+def _is_stored(write: Write, head: Head | None, draft: Draft) -> bool:
+    """A record that lacks a date or an author changes when it is first committed."""
+    gains = head and head.awaits_commit and draft.committed_at is not None and not is_protected(write, head)
+    return is_unchanged(write, head, draft.digest) and not gains
 
 
 async def store(
@@ -74,40 +82,90 @@ async def store(
     drafts = _distinct(drafts)
     ids = {draft.key: source_id(memory, collection, draft.key) for draft in drafts}
     seen = await sources.heads(memory.store, write.view, list(ids.values()))
-    changed = [draft for draft in drafts if not is_unchanged(write, seen.get(ids[draft.key]), draft.digest)]
-    batch = await analyse(memory, write, changed)
-    analysed, unreadable = batch.analysed, batch.failed
+    changed = [draft for draft in drafts if not _is_stored(write, seen.get(ids[draft.key]), draft)]
+    room = await capacity.of(memory)
+    batch = await asyncio.to_thread(read_all, memory, write, changed, room)
+    report = _report(unchanged=len(drafts) - len(changed), failed=batch.failed, skipped=batch.skipped)
+    files = {draft.key: draft.digest for draft in changed if draft.from_file}
+    waiting = batch.analysed
+    while True:
+        count = room.fitting([one.document for one in waiting])
+        portion, waiting[:] = waiting[:count], waiting[count:]
+        # The key goes with the last transaction, so a retry after a crash takes up the rest.
+        part = _Portion(memory, replace(write, request=None) if waiting else write, collection, portion, files, force)
+        report = await part.store(report, seen)
+        if not waiting:
+            return report
 
-    async def work(tx: Transaction) -> Report:
+
+@dataclass(frozen=True, slots=True)
+class _Portion:
+    """As many sources as one transaction holds, which is nearly always all. `files` maps keys to digests."""
+
+    memory: Memory
+    write: Write
+    collection: Collection
+    analysed: Sequence[Analysed]
+    files: dict[str, str]
+    force: bool
+
+    def _id(self, key: str) -> str:
+        return source_id(self.memory, self.collection, key)
+
+    async def store(self, so_far: Report, seen: dict[str, Head]) -> Report:
+        memory, write, began = self.memory, self.write, now()
+        earlier = [id for one in self.analysed if (id := self._id(one.draft.key)) in seen]
+        earlier += [self._id(one.draft.renamed_from) for one in self.analysed if one.draft.renamed_from]
+        readings = await index(memory, write, self.collection, self.analysed, earlier)
+        pieces = [piece for one in self.analysed for piece in one.pieces if not piece.echo]
+        stated = {name.id for piece in pieces for name in piece.names if name.stated}
+
+        async def work(tx: Transaction) -> Report:
+            report = await self._write(tx, deepcopy(so_far), readings)
+            stated.update(name.id for name in tx.learned)
+            return report
+
+        async with _queues.setdefault(self.collection.id, asyncio.Lock()) if self.files else nullcontext():
+            report = await commit(memory, write, work)
+        if pieces:
+            await mentions.link_missed(memory, write.audience.id, began, [piece.findable for piece in pieces], stated)
+        return report
+
+    async def _write(self, tx: Transaction, report: Report, readings: Mapping[str, Reading]) -> Report:
+        memory, write, collection = self.memory, self.write, self.collection
         locked = await sources.lock_collection(tx, collection)
         if collection.origin and locked.origin and locked.origin != collection.origin:
             raise Conflict(f"Another folder has just taken the name {collection.name!r}. Run the ingest again.")
-        heads = await sources.heads(tx, write.view, [ids[one.draft.key] for one in analysed])
-        report = _report(unchanged=len(drafts) - len(changed), failed=unreadable, skipped=batch.skipped)
-        files = {ids[draft.key]: draft.digest for draft in changed if draft.from_file}
-        bars = await barring.bars(memory, tx, collection, files)
-        if bars and not force:
+        heads = await sources.heads(tx, write.view, [self._id(one.draft.key) for one in self.analysed])
+        bars = await barring.bars(memory, tx, collection, {self._id(key): digest for key, digest in self.files.items()})
+        if bars and not self.force:
             report["barred"] = list(bars)
-            report["failed"] = {key: reason for key, reason in unreadable.items() if ids[key] not in bars}
+            for part in (report["failed"], report["skipped"]):
+                for key in [key for key in part if self._id(key) in bars]:
+                    del part[key]
         accepted = []
-        for one in (one for one in analysed if force or ids[one.draft.key] not in bars):
-            head = heads.get(ids[one.draft.key])
-            if is_unchanged(write, head, one.draft.digest):
+        for one in (one for one in self.analysed if self.force or self._id(one.draft.key) not in bars):
+            head = heads.get(self._id(one.draft.key))
+            if _is_stored(write, head, one.draft):
                 report["unchanged"] += 1
-            elif _is_protected(write, head):
+            elif is_protected(write, head):
                 report["failed"][one.draft.key] = _PROTECTED
             else:
                 report["updated" if head and not head.retired else "added"] += 1
                 accepted.append((one, head))
-                if warnings := one.warnings:
-                    report["warnings"][one.draft.key] = warnings
+                reading = readings.get(self._id(one.draft.key))
+                if warnings := [*one.warnings, *(reading.warnings if reading else ())]:
+                    report["warnings"][one.draft.key] = _first_of(warnings)
         if accepted:
-            report["retired"] += await _revise(memory, tx, write, locked, accepted)
-        if lifted := [id for one, _ in accepted for id in bars.get(ids[one.draft.key], ())]:
+            report["retired"] += await revising.revise(memory, tx, write, locked, accepted, readings)
+        if lifted := [id for one, _ in accepted for id in bars.get(self._id(one.draft.key), ())]:
             await tombstones.lift(tx, lifted)
         return report
 
-    return await commit(memory, write, work)
+
+def _first_of(warnings: list[str]) -> list[str]:
+    rest = len(warnings) - _MOST_WARNINGS
+    return [*warnings[:_MOST_WARNINGS], f"There are {rest:,} more warnings."] if rest > 1 else warnings
 
 
 async def remember(
@@ -132,119 +190,15 @@ def _distinct(drafts: Sequence[Draft]) -> list[Draft]:
     return distinct
 
 
-async def _revise(
-    memory: Memory,
-    tx: Transaction,
-    write: Write,
-    collection: Collection,
-    accepted: list[tuple[Analysed, Head | None]],
-) -> int:
-    """Returns how many sources were retired, because their records were renamed."""
-    pieces = [piece for one, _ in accepted for piece in one.pieces]
-    await names.claim(tx, (name for piece in pieces for name in (*piece.names, *piece.titles, *piece.speakers)))
-    stamp, length = write.stamp(), collection.length
-    revised = []
-    for one, head in accepted:
-        position = head.position if head else None
-        if position is None and one.draft.kind is SourceKind.MESSAGE:
-            position, length = length, length + len(one.passages)
-        revised.append((_revision(memory, stamp, collection, one, head, position), one))
-    if length != collection.length:
-        await sources.set_length(tx, collection.id, length)
-    replaced = [(head.source_id, one.at) for one, head in accepted if head and not head.retired]
-    placed = await recorded_decisions.place(memory, tx, write, collection, [one for one, _ in accepted])
-    replaced += [(id, BEGINNING) for id in placed.moved_from]
-    if replaced:
-        await sources.close(tx, replaced, stamp["known_from"])
-    passages = [
-        passage
-        for revision, one in revised
-        for passage in _passages(memory, stamp, collection, revision, one, placed.ids.get(revision.key))
-    ]
-    await sources.create(tx, [revision for revision, _ in revised], passages)
-    await recorded_decisions.update(memory, tx, collection, stamp, [id for id, _ in replaced], revised, placed)
-    return len(placed.moved_from)
-
-
-def _with_trust(stamp: Stamp, one: Analysed) -> Stamp:
-    return {**stamp, "trust": one.write.trust}
-
-
-def _revision(
-    memory: Memory,
-    stamp: Stamp,
-    collection: Collection,
-    one: Analysed,
-    head: Head | None,
-    position: int | None,
-) -> Revision:
-    draft, document = one.draft, one.document
-    id, version = source_id(memory, collection, draft.key), head.version + 1 if head else 1
-    return Revision(
-        id=memory.ids.of("rev", id, stamp["known_from"]),
-        source_id=id,
-        kind=draft.kind,
-        collection=collection.name,
-        key=draft.key,
-        version=version,
-        digest=draft.digest,
-        text=document.text,
-        title=document.title,
-        url=draft.url,
-        metadata=json.dumps(document.metadata, ensure_ascii=False),
-        authors=(draft.speaker,) if draft.speaker else document.authors,
-        position=position,
-        from_file=draft.from_file,
-        inbound=document.inbound,
-        valid_from=one.at,
-        **_with_trust(stamp, one),
-    )
-
-
-def _passages(
-    memory: Memory, stamp: Stamp, collection: Collection, revision: Revision, one: Analysed, decision_id: str | None
-) -> list[Indexed[Passage]]:
-    return [
-        piece.indexed(
-            Passage(
-                id=memory.ids.of("psg", revision.id, index),
-                revision_id=revision.id,
-                source_id=revision.source_id,
-                source_kind=revision.kind,
-                collection=revision.collection,
-                key=revision.key,
-                title=revision.title,
-                headings=section.headings,
-                place=section.place,
-                speaker=section.speaker or one.draft.speaker,
-                dated=section.at is not None,
-                text=piece.text,
-                echo=piece.echo,
-                start=section.start,
-                end=section.end,
-                thread=revision.id if revision.position is None else collection.id,
-                position=(revision.position or 0) + index,
-                decision_id=decision_id,
-                names=tuple(dict.fromkeys(name.norm for name in piece.names)),
-                valid_from=one.date_of(section),
-                **_with_trust(stamp, one),
-            )
-        )
-        for index, (section, piece) in enumerate(one.passages)
-    ]
-
-
 async def retire(memory: Memory, write: Write, collection: Collection, keys: Sequence[str]) -> Report:
     """A retired source is in no answer from now on, and still in those asked as known before."""
 
     async def work(tx: Transaction) -> Report:
         await sources.lock_collection(tx, collection)
         heads = await sources.heads(tx, write.view, [source_id(memory, collection, key) for key in keys])
-        failed = {head.key: _PROTECTED for head in heads.values() if _is_protected(write, head)}
+        failed = {head.key: _PROTECTED for head in heads.values() if is_protected(write, head)}
         ids = [id for id, head in heads.items() if not head.retired and head.key not in failed]
-        stamp = write.stamp()
-        await sources.close(tx, [(id, BEGINNING) for id in ids], stamp["known_from"])
-        await recorded_decisions.update(memory, tx, collection, stamp, ids, [])
+        await revising.retire(memory, tx, write, collection, ids)
         return _report(retired=len(ids), failed=failed, skipped={})
 
     return await commit(memory, write, work)

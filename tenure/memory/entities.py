@@ -140,7 +140,9 @@ async def listed(memory: Memory, view: View, type: str | None, name: str | None,
     if name is not None:
         norms = {type: ontology.normalise(type, check_name(name)) for type in types}
         claims = await names.spelled(memory.store, view, list(set(norms.values())))
-        found = await describe(memory, view, [one.entity_id for one in claims if norms.get(one.type) == one.norm])
+        claims = [one for one in claims if norms.get(one.type) == one.norm]
+        used = await names.in_use(memory.store, view, [one.id for one in claims])
+        found = await describe(memory, view, [one.entity_id for one in claims if one.id in used])
         return page_of(list({(0, entity.id): entity for entity in found.values()}.items()), wanted)
     entries: list[tuple[Position, Entity]] = []
     batch = wanted

@@ -12,10 +12,10 @@ from tenure.graph.audiences import Audience
 from tenure.graph.requests import Request
 from tenure.graph.store import Transaction
 from tenure.graph.view import View
-from tenure.memory import Memory
+from tenure.memory import Memory, mentions
 from tenure.memory.access import audience_of, view_for
 from tenure.ontology.grants import Agent
-from tenure.ontology.records import Receipt, Stamp
+from tenure.ontology.records import EntityName, Receipt, Stamp
 from tenure.ontology.rules import CHANGED
 from tenure.ontology.times import DAY, now
 from tenure.ontology.vocabulary import Trust
@@ -128,11 +128,17 @@ async def once(
 
 
 async def commit(memory: Memory, write: Write, work: Callable[[Transaction], Awaitable[T]]) -> T:
+    learned: list[EntityName] = []
+
     async def in_space(tx: Transaction) -> T:
         await write.open_space(tx)
-        return await work(tx)
+        answer = await work(tx)
+        learned[:] = tx.learned
+        return answer
 
-    return await once(memory, write.request, in_space)
+    answer = await once(memory, write.request, in_space)
+    await mentions.link_new(memory, learned)
+    return answer
 
 
 async def expire_keys(memory: Memory) -> None:

@@ -51,6 +51,7 @@ class Revision(Record):
     position: int | None = None
     from_file: bool = False
     inbound: bool = False
+    awaits_commit: bool = False
 
 
 class Searchable(Record):
@@ -63,7 +64,8 @@ class Searchable(Record):
 class Passage(Searchable):
     """A span of a revision. It repeats what a citation needs, so that a context reads one node.
 
-    It is `dated` if it has a date of its own, as a message in a mailbox has.
+    It is `dated` if it has a date of its own, as a message in a mailbox has, and a `turn` if it is a remark in a
+    file that holds a conversation. A link or a reply `refers_to` one of another passage's `anchors`.
     """
 
     kind = ItemKind.PASSAGE
@@ -82,6 +84,9 @@ class Passage(Searchable):
     place: str | None = None
     speaker: str | None = None
     dated: bool = False
+    turn: bool = False
+    anchors: tuple[str, ...] = ()
+    refers_to: tuple[str, ...] = ()
     echo: bool = False
     decision_id: str | None = None
 

@@ -13,6 +13,7 @@ from tenure.graph.vectors import LEASE, FencedStore
 from tenure.ingest.reembedding import made_by
 from tenure.memory import Memory
 from tenure.memory.evolution import with_ontology
+from tenure.memory.mentions import keep_linking
 from tenure.models.embedder import Embedder
 from tenure.models.pool import Models
 from tenure.ontology.pack import shipped_packs
@@ -54,12 +55,13 @@ async def open_memory(settings: Settings, endpoint: Endpoint, models: Models) ->
         store.hold_to(info.generation)
         memory = Memory(store, Ids(info.salt), Ontology(*shipped_packs()), models)
         memory = await with_ontology(memory, info.ontology_version)
-        renewing = asyncio.create_task(_keep_lease(store))
+        tasks = [asyncio.create_task(work) for work in (_keep_lease(store), keep_linking(memory))]
         try:
             yield memory
         finally:
-            renewing.cancel()
-            await asyncio.wait([renewing])
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
     finally:
         await store.close()
 
