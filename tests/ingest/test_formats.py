@@ -5,6 +5,7 @@ import pytest
 
 from tenure.errors import InvalidInput
 from tenure.ingest.formats import read_file, read_text
+from tenure.ingest.formats.limits import MAX_FILE_BYTES, MAX_PROSE_BYTES
 
 NOTE = """\
 ---
@@ -171,3 +172,57 @@ def test_date_spellings(written):
 @pytest.mark.parametrize("written", ["03/04/2025", "YYYY-MM-DD", "2024-02-31", "release 3"])
 def test_a_doubtful_date_is_not_guessed(written):
     assert read_text(f"Date: {written}", None).at is None
+
+
+def links(document):
+    return [(document.text[link.start : link.end], link.target, link.by) for link in document.links]
+
+
+def test_links_in_a_vault():
+    note = """\
+---
+aliases: [Rota, 2024]
+owner: "[[Ana Ruiz]]"
+---
+See [[Teams/Core#Members|the team]], ![[Plan v1.2.md]], [notes](<../old notes.md> "Old"), [the guide][g] and
+[setup](/docs/setup/). Not ![[logo.png]], [[#Top]], [the web](https://example.com/a.md) or `[[code]]`.
+
+    [indented](code.md)
+
+[g]: guide%201.md#start
+"""
+    document = read_file("a.md", note.encode())
+    assert document.aliases == ("Rota", "2024")
+    assert links(document) == [
+        ("[[Ana Ruiz]]", "Ana Ruiz", "name"),
+        ("[[Teams/Core#Members|the team]]", "Core", "name"),
+        ("[[Plan v1.2.md]]", "Plan v1.2", "name"),
+        ('[notes](<../old notes.md> "Old")', "../old notes.md", "path"),
+        ("[g]", "guide 1.md", "path"),
+        ("[setup](/docs/setup/)", "setup", "name"),
+    ]
+    assert 'owner: "[[Ana Ruiz]]"' in outline(document)[0][1]
+
+
+def test_front_matter_is_kept_when_the_body_only_embeds():
+    assert outline(read_text("---\ntags: jazz\n---\n![[Albums.base]]"))[0] == ((), "---\ntags: jazz\n---")
+
+
+def test_links_in_restructured_text():
+    text = b"See :doc:`setup`, :doc:`the API </api/index>` and `rules <../rules.rst>`_::\n\n    :doc:`sample`\n"
+    assert [link[1:] for link in links(read_file("a.rst", text))] == [
+        ("setup.rst", "path"),
+        ("index", "name"),
+        ("../rules.rst", "path"),
+    ]
+
+
+@pytest.mark.parametrize(("key", "limit"), [("a.md", MAX_PROSE_BYTES), ("a.pdf", MAX_FILE_BYTES)])
+def test_a_file_over_the_limit_is_refused(key, limit):
+    with pytest.raises(InvalidInput, match=f"the limit is {limit:,}"):
+        read_file(key, bytes(limit + 1))
+
+
+def test_a_large_text_reads_like_a_small_one():
+    body = "word " * 250_000
+    assert outline(read_file("a.md", f"# Title\n\n## Part\n\n{body}".encode())) == [(("Part",), body.strip())]

@@ -114,7 +114,8 @@ def _opens_with_title(headings: Sequence[Heading], properties: Properties) -> bo
     if not headings:
         return False
     first, *others = headings
-    return all(other.level > first.level for other in others) or words(first.title) in words(properties.title or "")
+    is_alone = first.level == 1 and all(other.level > 1 for other in others)
+    return is_alone or words(first.title) in words(properties.title or "")
 
 
 def _sections(

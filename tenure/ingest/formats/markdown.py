@@ -1,11 +1,14 @@
 """Markdown, by CommonMark's rules."""
 
+import re
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tenure.ingest.document import Document, Heading
+from tenure.ingest.document import Document, Heading, Section, trim
 from tenure.ingest.formats.front_matter import read_front_matter
 from tenure.ingest.formats.layout import Layout, assemble, split_lines
+from tenure.ingest.formats.links import aliases, markdown_links
 from tenure.ingest.formats.markup import plain
 
 if TYPE_CHECKING:
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
 # Heading lines are in no passage, so a paragraph must not pass for one: a comment pasted from a script,
 # or the text above a `---` rule.
 _LONGEST_HEADING = 200
+_EMBED = re.compile(r"!\[\[[^\[\]]*\]\]|!\[[^\[\]]*\]\([^()]*\)")
 
 
 def read_markdown(text: str, title: str | None) -> Document:
@@ -35,7 +39,18 @@ def read_markdown(text: str, title: str | None) -> Document:
             token.type == "html_block" and token.content.lstrip().startswith("<!--")
         ):
             literals.append(span)
-    return assemble(text, title, Layout(headings, literals, metadata or {}, mark if metadata is None else start))
+    document = assemble(text, title, Layout(headings, literals, metadata or {}, mark if metadata is None else start))
+    if metadata and _properties_are_content(document, start):
+        document = replace(document, sections=(Section(*trim(text, mark, start), ()), *document.sections))
+    return replace(document, links=markdown_links(text, literals), aliases=aliases(document.metadata))
+
+
+def _properties_are_content(document: Document, end: int) -> bool:
+    """In a vault, they say who was at a meeting or made a film, and the body may only embed other files."""
+    text, sections = document.text, document.sections
+    if not sections or sections[0].start < end:
+        return False
+    return "[[" in text[:end] or not any(_EMBED.sub("", text[one.start : one.end]).strip() for one in sections)
 
 
 @cache

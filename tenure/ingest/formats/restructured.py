@@ -5,10 +5,12 @@ Lines are scanned here because docutils gives no offsets, and does far more work
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tenure.ingest.document import Document, Heading, Json, Span
 from tenure.ingest.formats.front_matter import read_front_matter
 from tenure.ingest.formats.layout import Layout, assemble, split_lines
+from tenure.ingest.formats.links import restructured_links
 from tenure.ingest.formats.markup import plain
 
 _ADORNMENT = re.compile(r"""([-=~^"'`#*+_.:])\1{2,}\s*""")
@@ -21,8 +23,9 @@ def read_restructured(text: str, title: str | None) -> Document:
     lines, offsets = split_lines(text, start)
     headings, literals = list(_headings(lines, offsets)), list(_literals(lines, offsets))
     if metadata is None:
-        return assemble(text, title, Layout(headings, literals, _header_block(lines)))
-    return assemble(text, title, Layout(headings, literals, metadata, start))
+        metadata, start = _header_block(lines), 0
+    document = assemble(text, title, Layout(headings, literals, metadata, start))
+    return replace(document, links=restructured_links(text, literals))
 
 
 def _header_block(lines: list[str]) -> dict[str, Json]:
