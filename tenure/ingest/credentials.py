@@ -56,8 +56,6 @@ class _Redaction:
             return self._ends[index] + self._shifts[index + 1]
         return offset + self._shifts[index]
 
-
-
     def apply(self, value: _Value, name: str = "") -> _Value:
         """Walks whatever fields a document has, so that one added later is not overlooked."""
         result: Any = value

@@ -74,7 +74,12 @@ def test_paragraphs_run_on_and_rows_do_not():
 
 
 def test_broken_words_are_mended_and_compounds_kept():
-    lines = ["The on-call team plans a migra-", "tion, which the engineer who is on-", "call runs with the Franco-", "German unit."]
+    lines = [
+        "The on-call team plans a migra-",
+        "tion, which the engineer who is on-",
+        "call runs with the Franco-",
+        "German unit.",
+    ]
     assert read_file("a.pdf", pdf(lines)).text == (
         "The on-call team plans a migration, which the engineer who is on-call runs with the Franco-German unit."
     )
@@ -86,7 +91,11 @@ def test_running_headers_are_kept_once_and_page_numbers_never():
         canvas.drawString(280, 30, f"Page {number} of 3")
 
     document = read_file("a.pdf", pdf(["One."], ["Two."], ["Three."], each=margins))
-    assert [text.split() for _, _, text in sections(document)] == [["Acme", "confidential", "One."], ["Two."], ["Three."]]
+    assert [text.split() for _, _, text in sections(document)] == [
+        ["Acme", "confidential", "One."],
+        ["Two."],
+        ["Three."],
+    ]
 
 
 def test_rows_that_differ_in_figures_are_no_header():

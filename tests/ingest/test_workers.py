@@ -79,7 +79,9 @@ def test_an_idle_process_ends():
 
 
 def test_a_busy_process_ends_when_the_server_is_killed():
-    with subprocess.Popen([sys.executable, "-c", SERVER], stderr=subprocess.PIPE, cwd=Path(__file__).parents[2]) as server:
+    with subprocess.Popen(
+        [sys.executable, "-c", SERVER], stderr=subprocess.PIPE, cwd=Path(__file__).parents[2]
+    ) as server:
         assert int(server.stderr.readline()) != server.pid
         server.kill()
         # The worker shares the pipe, which ends only when both are gone.

@@ -46,7 +46,9 @@ class Package:
         folder, name = posixpath.split(source)
         listing = posixpath.join(folder, "_rels", f"{name}.rels")
         relations = self.part(listing) if listing.casefold() in self._names else ()
-        return {one.get("Id", ""): one.get("Target", "") for one in relations if one.get("Type", "").endswith(f"/{kind}")}
+        return {
+            one.get("Id", ""): one.get("Target", "") for one in relations if one.get("Type", "").endswith(f"/{kind}")
+        }
 
     def properties(self) -> Properties:
         for name in self.related("", "core-properties"):

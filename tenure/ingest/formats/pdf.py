@@ -121,7 +121,9 @@ def _bookmarks(pdf: "PdfDocument") -> dict[int, list[_Bookmark]]:
             if target and (index := target.get_index()) is not None:
                 mode, view = target.get_view()
                 heights = {pdfium.raw.PDFDEST_VIEW_XYZ: view[1:2], pdfium.raw.PDFDEST_VIEW_FITH: view[:1]}.get(mode)
-                found[index].append(_Bookmark(clean(entry.get_title()), entry.level + 2, heights[0] if heights else None))
+                found[index].append(
+                    _Bookmark(clean(entry.get_title()), entry.level + 2, heights[0] if heights else None)
+                )
     return found
 
 
@@ -140,7 +142,9 @@ def _locate(mark: _Bookmark, lines: Sequence[Line]) -> tuple[int, int]:
     printed = re.compile(rf"(?:(?:\d+|\w) )*{re.escape(words(mark.title))}")
     texts = [words(line.text) for line in lines]
     spans = [(index, index + 1) for index, text in enumerate(texts) if printed.fullmatch(text)]
-    spans = spans or [(index, index + 2) for index, two in enumerate(pairwise(texts)) if printed.fullmatch(" ".join(two))]
+    spans = spans or [
+        (index, index + 2) for index, two in enumerate(pairwise(texts)) if printed.fullmatch(" ".join(two))
+    ]
     if spans:
         return min(spans, key=lambda span: abs(lines[span[0]].y - mark.y) if mark.y else 0)
     below = next((index for index, line in enumerate(lines) if not mark.y or line.y <= mark.y), len(lines))
