@@ -173,7 +173,7 @@ def _is_secret(value: str, kind: str, is_literal: bool) -> bool:
     if kind == "password" and is_literal:
         # A form's label or message is no password.
         return not re.search(r"(?i)\bpass|[_ ]pass|^\s|\s$|^(?:string|required|hidden)$", value) or has_digit
-    if " " in value or not value.isascii() and not has_digit:
+    if " " in value or not (value.isascii() or has_digit):
         return False
     if kind == "password":
         is_word = re.fullmatch(r"\w+-(?:bit|char\w*|digit|day)s?|(?i:sha|argon|pbkdf|base|aes)-?\d+\w*", value)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from tenure.errors import InvalidInput
 from tenure.ingest.document import Document
+from tenure.ingest.formats import tables
 from tenure.ingest.formats.decoding import decode
 from tenure.ingest.formats.file import File, NotContent, Reader
 from tenure.ingest.formats.html import read_html
@@ -46,8 +47,10 @@ _HEAVY: dict[str, Reader] = {
     ".pdf": read_pdf,
     **dict.fromkeys((".docx", ".docm", ".dotx"), read_word),
     **dict.fromkeys((".pptx", ".pptm"), read_slides),
+    **dict.fromkeys((".xlsx", ".xlsm"), tables.read_table),
 }
 _READERS: dict[str, Reader] = {
+    **dict.fromkeys(tables.SUFFIXES, tables.read_table),
     **_PROSE,
     **_HEAVY,
     **dict.fromkeys((".html", ".htm", ".xhtml"), read_html),
@@ -59,14 +62,14 @@ _SMALL_BYTES = 1_000_000
 
 def companions(key: str, keys: Collection[str]) -> list[str]:
     """Which of the folder's other files say how to read this one."""
-    return []
+    return tables.companions(key, keys)
 
 
 def read_file(
     key: str, data: bytes, companions: Mapping[str, bytes] | None = None, ontology: Ontology | None = None
 ) -> Document:
     """Read a file by its suffix, in any letter case. Line ends become `\\n`. This may block for the limit on time."""
-    return _read(File(key, data, companions or {}, ontology))
+    return _read(File(key, data, dict(companions or {}), ontology))
 
 
 def read_text(text: str, title: str | None = None) -> Document:
