@@ -9,6 +9,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.responses import HTMLResponse, JSONResponse, Response
+from starlette.requests import ClientDisconnect
 from strawberry.exceptions import MissingQueryError
 from strawberry.http import process_result
 from strawberry.http.ides import get_graphql_ide_html
@@ -25,7 +26,8 @@ from tenure.memory import Memory
 from tenure.memory.evolution import with_ontology
 from tenure.tools.dispatch import Dispatcher
 
-MAX_BODY = 64_000_000
+# The largest file in base64, and room for the rest of its request.
+MAX_BODY = 150_000_000
 MAX_NESTING = 250
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -111,10 +113,13 @@ def _token(request: Request) -> str:
 
 async def _body(request: Request) -> bytearray:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY:
-            raise _TooLarge(f"The request is over {MAX_BODY:,} bytes. Send it in parts.")
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY:
+                raise _TooLarge(f"The request is over {MAX_BODY:,} bytes. Send it in parts.")
+    except ClientDisconnect:
+        raise InvalidInput("The request was cut off.") from None
     return body
 
 

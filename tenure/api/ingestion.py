@@ -1,101 +1,34 @@
 """The fields that bring text in."""
 
-import base64
-from collections.abc import Mapping, Sequence
+import asyncio
 from typing import Annotated
 
 import strawberry
 
+from tenure.api.ingest_types import (
+    CompanionInput,
+    DocumentInput,
+    FileDigest,
+    FileInput,
+    IngestPlan,
+    IngestReport,
+    MessageInput,
+    file_drafts,
+)
 from tenure.api.nodes.sources import Source
 from tenure.api.scalars import JSON, Time
 from tenure.api.session import Info, write_of
-from tenure.errors import InvalidInput, NotFound
+from tenure.errors import NotFound
 from tenure.graph import sources
 from tenure.graph.ids import random_id
-from tenure.ingest import barring, drafts, pipeline, planning
+from tenure.ingest import drafts, pipeline, planning
 from tenure.ingest.formats import SUFFIXES
 from tenure.ontology.vocabulary import SourceKind, Trust
 
 Force = Annotated[bool | None, strawberry.argument(description="Also take the files that were forgotten.")]
-
-
-@strawberry.input
-class DocumentInput:
-    key: str
-    text: str = strawberry.field(description="Read as Markdown.")
-    title: str | None = None
-    at: Time | None = None
-    url: str | None = None
-    metadata: JSON | None = None
-
-
-@strawberry.input
-class MessageInput:
-    text: str
-    key: str | None = strawberry.field(default=None, description="A message without one is appended.")
-    speaker: str | None = None
-    at: Time | None = None
-    metadata: JSON | None = None
-
-
-@strawberry.input
-class FileInput:
-    key: str
-    content: str = strawberry.field(description="The file's bytes, in base64.")
-
-    def decoded(self) -> bytes:
-        try:
-            return base64.b64decode(self.content, validate=True)
-        except ValueError:
-            raise InvalidInput(f"The content of {self.key!r:.80} is not base64.") from None
-
-
-@strawberry.input
-class FileDigest:
-    key: str
-    sha256: str
-
-
-@strawberry.type
-class Problem:
-    key: str
-    reason: str
-
-
-def _problems(reasons: Mapping[str, str]) -> list[Problem]:
-    return [Problem(key=key, reason=reason) for key, reason in reasons.items()]
-
-
-@strawberry.type
-class IngestReport:
-    added: int
-    updated: int
-    unchanged: int
-    retired: int
-    failed: list[Problem]
-    skipped: list[Problem] = strawberry.field(description="Files that were forgotten.")
-
-    @classmethod
-    def of(cls, report: pipeline.Report, barred: Sequence[str] = ()) -> "IngestReport":
-        return cls(
-            added=report["added"],
-            updated=report["updated"],
-            unchanged=report["unchanged"],
-            retired=report["retired"],
-            failed=_problems(report["failed"]),
-            skipped=_problems(dict.fromkeys(barred, barring.FORGOTTEN)),
-        )
-
-
-@strawberry.type(description="How a folder differs from what is stored, by key.")
-class IngestPlan:
-    space: str
-    collection: str
-    added: list[str]
-    updated: list[str]
-    unchanged: list[str]
-    missing: list[str] = strawberry.field(description="Stored, but not among the files.")
-    skipped: list[Problem]
+Missing = Annotated[
+    list[str] | None, strawberry.argument(description="Stored keys whose files are gone. One may have been renamed.")
+]
 
 
 @strawberry.type
@@ -120,15 +53,14 @@ class IngestQueries:
         write = await write_of(info, space, trust, None)
         digests = {file.key: file.sha256 for file in files}
         plan = await planning.plan(info.context.memory, write, collections, origin, digests, force=bool(force))
-        return IngestPlan(
-            space=plan.collection.space,
-            collection=plan.collection.name,
-            added=plan.added,
-            updated=plan.updated,
-            unchanged=plan.unchanged,
-            missing=plan.missing,
-            skipped=_problems(plan.skipped),
-        )
+        return IngestPlan.of(plan)
+
+    @strawberry.field(description="Those of `keys` that a collection neither holds nor has forgotten.")
+    async def new_keys(
+        self, info: Info, collection: str, keys: list[str], space: str | None = None, force: Force = None
+    ) -> list[str]:
+        write = await write_of(info, space, None, None)
+        return await planning.new_keys(info.context.memory, write, collection, keys, force=bool(force))
 
 
 @strawberry.type
@@ -176,6 +108,7 @@ class IngestMutations:
                 at=one.at,
                 url=one.url,
                 metadata=one.metadata,
+                places=[(place.start, place.name) for place in one.places or ()],
             )
             for one in documents
         ]
@@ -216,6 +149,8 @@ class IngestMutations:
         info: Info,
         collection: str,
         files: list[FileInput],
+        companions: list[CompanionInput] | None = None,
+        missing: Missing = None,
         origin: str | None = None,
         space: str | None = None,
         trust: Trust | None = None,
@@ -223,7 +158,7 @@ class IngestMutations:
         idempotency_key: str | None = None,
     ) -> IngestReport:
         memory, write = info.context.memory, await write_of(info, space, trust, idempotency_key)
-        given = [drafts.from_file(memory.ids, file.key, file.decoded()) for file in files]
+        given = await asyncio.to_thread(file_drafts, memory, files, companions or [], frozenset(missing or ()))
         into = pipeline.collection_named(memory, write, collection, origin)
         report = await pipeline.store(memory, write, into, given, force=bool(force))
         barred = report.get("barred", ())

@@ -1,18 +1,23 @@
 """The commands that write."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Annotated
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from tenure.cli import watching
 from tenure.cli.options import Json, Space, Trust, text_or_stdin
 from tenure.cli.output import note, say, show_json
+from tenure.cli.summary import summarise
 from tenure.sdk.client import Client
 from tenure.sdk.results import IngestReport
 
-SKIPS_SHOWN = 5
+INTERRUPTED = 130
 
 
 def ingest(
@@ -21,28 +26,55 @@ def ingest(
     collection: Annotated[str | None, Option(help="The name to keep the files under.")] = None,
     prune: Annotated[bool, Option("--prune", help="Retire sources whose files are gone.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Report, and change nothing.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Keep running, and ingest each change.")] = False,
+    ignore: Annotated[list[str] | None, Option(help="A pattern as in a .gitignore. May be repeated.")] = None,
+    git_history: Annotated[bool, Option("--git-history", help="Also store the folder's commits.")] = False,
     force: Annotated[bool, Option("--force", help="Also take the files that were forgotten.")] = False,
     trust: Trust = None,
     as_json: Json = False,
 ) -> None:
     """Bring memory up to date with a folder or a file."""
-    with Client() as mem, _progress_bar() as progress:
-        report = mem.ingest(
-            path,
-            space=space,
-            collection=collection,
-            prune=prune,
-            dry_run=dry_run,
-            force=force,
-            trust=trust,
-            progress=progress,
-        )
+    options: dict[str, Any] = {"space": space, "collection": collection, "trust": trust, "ignore": ignore or []}
+    options |= {"prune": prune, "dry_run": dry_run, "git_history": git_history, "force": force}
+    with Client() as mem:
+        if watch:
+            with suppress(KeyboardInterrupt):
+                _keep_ingesting(mem, path, options, as_json)
+            return
+        try:
+            report = _ingest_once(mem, path, options)
+        except KeyboardInterrupt:
+            note("Interrupted. What was stored is kept, and the same command goes on from there.")
+            raise Exit(INTERRUPTED) from None
     if as_json:
         show_json(report)
     else:
-        _summarise(report, dry_run)
+        summarise(report, dry_run)
     if report.failed:
         raise Exit(1)
+
+
+def _ingest_once(mem: Client, path: str, options: dict[str, Any]) -> IngestReport:
+    with _progress_bar() as progress:
+        return mem.ingest(path, progress=progress, **options)
+
+
+def _keep_ingesting(mem: Client, path: str, options: dict[str, Any], as_json: bool) -> None:
+    last: IngestReport | None = None
+
+    def run() -> None:
+        nonlocal last
+        report = _ingest_once(mem, path, options)
+        if as_json:
+            print(json.dumps(asdict(report)))
+        elif last is None or report.added or report.updated or report.retired or report.failed != last.failed:
+            summarise(report, options["dry_run"], last)
+        sys.stdout.flush()
+        # What is forgotten during the watch must stay forgotten.
+        last, options["force"] = report, False
+
+    suffixes = mem.graphql("{ fileTypes }")["fileTypes"]
+    watching.watch(partial(watching.state_of, path, suffixes, options["ignore"]), run)
 
 
 def remember(
@@ -80,20 +112,6 @@ def add_agent(
     else:
         note(f"Added {agent.name}. Give it this token as TENURE_TOKEN; it is shown only once.")
         say(agent.token)
-
-
-def _summarise(report: IngestReport, dry_run: bool) -> None:
-    for problem in report.skipped[:SKIPS_SHOWN]:
-        note(f"Skipped {problem.key}: {problem.reason}")
-    if (more := len(report.skipped) - SKIPS_SHOWN) > 0:
-        note(f"Skipped {more} more, which --json lists.")
-    for problem in report.failed:
-        note(f"Failed {problem.key}: {problem.reason}")
-    say(
-        f"{report.collection}: {report.added} added, {report.updated} updated, {report.unchanged} unchanged, "
-        f"{report.retired} retired, {len(report.skipped)} skipped, {len(report.failed)} failed"
-        + (" (a dry run: nothing was changed)" if dry_run else "")
-    )
 
 
 @contextmanager

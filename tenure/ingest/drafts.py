@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from pydantic import JsonValue
@@ -13,12 +15,15 @@ from tenure.errors import InvalidInput
 from tenure.graph.ids import Ids
 from tenure.ingest.document import Document, Section, trim
 from tenure.ingest.formats import SUFFIXES, read_file, read_text
+from tenure.ingest.formats.limits import MAX_PROSE_BYTES
+from tenure.ingest.formats.tables import is_mapping
+from tenure.ontology.rules import Ontology
 from tenure.ontology.times import Instant
 from tenure.ontology.vocabulary import SourceKind
 
-MAX_BYTES = 20_000_000
 MAX_KEY = 1000
 MAX_METADATA = 64_000
+MAX_PLACE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,21 +55,23 @@ def check_key(key: str, what: str = "A key") -> str:
 
 def unsupported(key: str) -> str | None:
     """Why a file is skipped, if it is."""
+    if is_mapping(key):
+        return "It is a mapping, and no table of its name lies beside it, or that table is ignored."
     suffix = PurePosixPath(key).suffix.lower()
     return None if suffix in SUFFIXES else f"{suffix or 'A file without a suffix'} is not a supported kind of file."
 
 
-def file_digest(ids: Ids, sha256: str) -> str:
-    return ids.digest("file", sha256.lower())
+def file_digest(ids: Ids, sha256: str, companions: Iterable[str] = ()) -> str:
+    """It covers the SHA-256 of each companion, so that editing a mapping changes its table."""
+    return ids.digest("file", sha256.lower(), *sorted(other.lower() for other in companions))
 
 
-def from_file(ids: Ids, key: str, content: bytes) -> Draft:
-    def read() -> Document:
-        _check_size(key, len(content))
-        return read_file(key, content)
-
-    digest = file_digest(ids, hashlib.sha256(content).hexdigest())
-    return Draft(SourceKind.DOCUMENT, check_key(key), digest, read, from_file=True)
+def from_file(
+    ids: Ids, key: str, content: bytes, companions: Mapping[str, bytes] | None = None, ontology: Ontology | None = None
+) -> Draft:
+    own, *others = (hashlib.sha256(data).hexdigest() for data in (content, *(companions or {}).values()))
+    read = partial(read_file, key, content, companions, ontology)
+    return Draft(SourceKind.DOCUMENT, check_key(key), file_digest(ids, own, others), read, from_file=True)
 
 
 def from_text(
@@ -78,7 +85,9 @@ def from_text(
     url: str | None = None,
     speaker: str | None = None,
     metadata: JsonValue = None,
+    places: Sequence[tuple[int, str]] = (),
 ) -> Draft:
+    """`places` are the offsets at which pages or the like begin, each with its name."""
     check_key(key)
     if not isinstance(metadata, dict | None):
         raise InvalidInput(f"The metadata of {key!r} must be an object of names and values.")
@@ -86,13 +95,16 @@ def from_text(
     for what, value in (("title", title), ("speaker", speaker)):
         if value:
             check_key(value, f"The {what} of {key!r}")
-    digest = ids.digest(kind, text, title, at, url, speaker, metadata or {})
+    digest = ids.digest(kind, text, title, at, url, speaker, metadata or {}, *places)
     read = partial(_read_given, kind, key, text, title, metadata or {})
+    if places:
+        read = partial(_placed, read, _checked_places(key, len(text), places))
     return Draft(kind, key, digest, read, at=at, url=url, speaker=speaker)
 
 
 def _read_given(kind: SourceKind, key: str, text: str, title: str | None, metadata: dict[str, JsonValue]) -> Document:
-    _check_size(key, len(text.encode()))
+    if (size := len(text.encode())) > MAX_PROSE_BYTES:
+        raise InvalidInput(f"{key} has {size:,} bytes, and the limit is {MAX_PROSE_BYTES:,}. Split it.")
     if len(json.dumps(metadata)) > MAX_METADATA:
         raise InvalidInput(f"The metadata of {key!r} is over {MAX_METADATA} bytes. Put long content in the text.")
     if not text.strip():
@@ -104,6 +116,21 @@ def _read_given(kind: SourceKind, key: str, text: str, title: str | None, metada
     return replace(document, metadata=document.metadata | metadata)
 
 
-def _check_size(key: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InvalidInput(f"{key} has {size:,} bytes, and the limit is {MAX_BYTES:,}. Split it.")
+def _checked_places(key: str, length: int, places: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
+    if any(one >= other for one, other in pairwise([-1, *(start for start, _ in places), length + 1])):
+        raise InvalidInput(f"The places of {key!r} must start within its text, each after the one before.")
+    return [(start, " ".join(name.split())[:MAX_PLACE]) for start, name in places]
+
+
+def _placed(read: Callable[[], Document], places: Sequence[tuple[int, str]]) -> Document:
+    document, starts = read(), [start for start, _ in places]
+
+    def cut(section: Section) -> Iterator[Section]:
+        within = starts[bisect_right(starts, section.start) : bisect_right(starts, section.end - 1)]
+        for span in pairwise([section.start, *within, section.end]):
+            start, end = trim(document.text, *span)
+            begun = bisect_right(starts, start)
+            if start < end:
+                yield replace(section, start=start, end=end, place=(places[begun - 1][1] or None) if begun else None)
+
+    return replace(document, sections=tuple(part for section in document.sections for part in cut(section)))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+from tenure.sdk.exchange import LONG_TIMEOUT
 from tenure.sdk.queries import Counts
 from tenure.sdk.results import IngestReport
 
@@ -11,6 +12,7 @@ T = TypeVar("T")
 
 BATCH_ITEMS = 64
 BATCH_BYTES = 500_000
+_SLOWEST_BYTES_A_SECOND = 2000
 
 
 def batches(sized: Iterable[tuple[T, int]]) -> Iterator[list[T]]:
@@ -27,6 +29,11 @@ def batches(sized: Iterable[tuple[T, int]]) -> Iterator[list[T]]:
         yield batch
 
 
+def timeout_for(size: int) -> float:
+    """How long a batch may take that is as much work as `size` bytes of prose. One item may be of any size."""
+    return LONG_TIMEOUT + size / _SLOWEST_BYTES_A_SECOND
+
+
 def plus(report: IngestReport, counts: Counts) -> IngestReport:
     """`report` with one more batch counted."""
     return replace(
@@ -36,4 +43,6 @@ def plus(report: IngestReport, counts: Counts) -> IngestReport:
         unchanged=report.unchanged + counts.unchanged,
         retired=report.retired + counts.retired,
         failed=report.failed + counts.failed,
+        skipped=report.skipped + counts.skipped,
+        warnings=report.warnings + counts.warnings,
     )

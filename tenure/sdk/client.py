@@ -8,6 +8,7 @@ import os
 import time
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from tenure.errors import TenureError
 from tenure.sdk.access import Access, narrowed
 from tenure.sdk.actions import Actions
 from tenure.sdk.arguments import Strings
@@ -18,10 +19,11 @@ from tenure.sdk.endpoint import Address, Endpoint
 from tenure.sdk.erasure import Erasure
 from tenure.sdk.exchange import Disconnected
 from tenure.sdk.exploring import Exploring
+from tenure.sdk.lanes import in_tasks, in_threads
 from tenure.sdk.lineage import Lineage
 from tenure.sdk.merging import Merging
 from tenure.sdk.ontology import Ontology
-from tenure.sdk.operation import AsyncRunner, Post, Sleep, Step, Steps, SyncRunner, Work
+from tenure.sdk.operation import AsyncRunner, Post, Sleep, Step, Steps, SyncRunner, Together, Work
 from tenure.sdk.reads import Reads
 from tenure.sdk.writes import Writes
 
@@ -90,7 +92,7 @@ class Client(_Methods, SyncRunner):
             while True:
                 try:
                     result = self._do(step)
-                except Disconnected as error:
+                except (Disconnected, TenureError) as error:
                     step = steps.throw(error)
                 else:
                     step = steps.send(result)
@@ -107,6 +109,8 @@ class Client(_Methods, SyncRunner):
                 return function()
             case Sleep(seconds):
                 time.sleep(seconds)
+            case Together(lanes):
+                in_threads(lanes, self._do)
         return None
 
     def _pool(self, address: Address) -> "Pool":
@@ -144,7 +148,7 @@ class AsyncClient(_Methods, AsyncRunner):
             while True:
                 try:
                     result = await self._do(step)
-                except Disconnected as error:
+                except (Disconnected, TenureError) as error:
                     step = steps.throw(error)
                 else:
                     step = steps.send(result)
@@ -165,6 +169,8 @@ class AsyncClient(_Methods, AsyncRunner):
                 return await anyio.to_thread.run_sync(function)
             case Sleep(seconds):
                 await anyio.sleep(seconds)
+            case Together(lanes):
+                await in_tasks(lanes, self._arun)
         return None
 
     def _pool(self, address: Address) -> "AsyncPool":

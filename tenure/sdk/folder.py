@@ -1,22 +1,30 @@
 """Lists and reads the files below the path given to `ingest`."""
 
-import base64
 import hashlib
 import os
 import stat
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tenure.errors import InvalidInput
 from tenure.sdk.json_values import as_text
 from tenure.sdk.results import Problem
 
-MAX_FILE_BYTES = 20_000_000
+if TYPE_CHECKING:
+    from tenure.sdk.ignoring import Rules
+
+MAX_FILE_BYTES = 100_000_000
+MAX_KEY = 1000
+# Such a file is no source, but says how to read a table, whose digest then covers it.
+MAPPINGS = (".mapping.yaml", ".mapping.yml")
 
 
 @dataclass(frozen=True)
 class File:
-    """A regular file. One of a type that the server cannot read is never opened, and has no digest."""
+    """A regular file. One that the server has no use for is never opened, and has no digest."""
 
     key: str
     path: Path
@@ -26,23 +34,32 @@ class File:
 
 @dataclass
 class Listing:
-    """What a walk found. `folder` is the one that keys are relative to."""
+    """What a walk found. `folder` is the one that keys are relative to. `ignored` holds files and whole folders."""
 
     folder: Path
-    suffixes: tuple[str, ...]
     files: list[File] = field(default_factory=list)
     failed: list[Problem] = field(default_factory=list)
     skipped: list[Problem] = field(default_factory=list)
+    ignored: dict[str, str] = field(default_factory=dict)
 
-    def supports(self, name: str) -> bool:
-        return name.lower().endswith(self.suffixes)
-
-    def surely_gone(self, keys: list[str]) -> list[str]:
+    def surely_gone(self, keys: Sequence[str]) -> list[str]:
         """Those of `keys` that are not at or below something which the walk could not, or did not, read."""
         unseen = {problem.key for problem in self.failed + self.skipped}
-        return [
-            key for key in keys if unseen.isdisjoint(key.rsplit("/", depth)[0] for depth in range(key.count("/") + 1))
-        ]
+        ignored = set(self.still_ignored(keys))
+        return [key for key in keys if key not in ignored and unseen.isdisjoint(_upwards(key))]
+
+    def still_ignored(self, keys: Sequence[str]) -> list[str]:
+        """Those of `keys` whose files are there, and ignored."""
+        return [key for key in keys if not self.ignored.keys().isdisjoint(_upwards(key)) and self._may_hold(key)]
+
+    def _may_hold(self, key: str) -> bool:
+        try:
+            (self.folder / key).lstat()
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return False
+        except OSError:
+            pass
+        return True
 
 
 def locate(path: str | os.PathLike[str]) -> tuple[Path, bool]:
@@ -59,69 +76,111 @@ def locate(path: str | os.PathLike[str]) -> tuple[Path, bool]:
         raise InvalidInput(f"Cannot read {as_text(path)}: {_cause(error)} Check the path.") from error
 
 
-def scan(path: Path, is_folder: bool, suffixes: list[str]) -> Listing:
-    """List and hash what `locate` found."""
-    listing = Listing(path if is_folder else path.parent, tuple(suffix.lower() for suffix in suffixes))
-    if not is_folder:
-        _add_file(listing, path)
-        return listing
-    pending = [path]
-    while pending:
-        folder = pending.pop()
-        try:
-            with os.scandir(folder) as entries:
-                visible = [entry for entry in entries if not entry.name.startswith(".")]
-            subfolders = {entry.name for entry in visible if entry.is_dir(follow_symlinks=False)}
-            links = {entry.name for entry in visible if entry.is_symlink()}
-        except OSError as error:
-            listing.failed.append(Problem(_key(listing, folder), f"Cannot list it: {_cause(error)}"))
-            continue
-        for entry in visible:
-            child = folder / entry.name
-            # A Windows junction is no symlink to Python, but leads elsewhere just the same.
-            linked = entry.name in links or (entry.name in subfolders and _real(child) != child)
-            if linked and (reason := _why_not_followed(listing, child)):
-                listing.skipped.append(Problem(_key(listing, child), reason))
-            elif entry.name in subfolders:
-                pending.append(child)
+def scan(path: Path, is_folder: bool, suffixes: Sequence[str], ignore: Sequence[str] = ()) -> Listing:
+    """List what `locate` found, and hash the files with these suffixes."""
+    listing = walk(path, is_folder, ignore)
+    found, listing.files = listing.files, []
+    supported = tuple(suffix.lower() for suffix in suffixes)
+    for file in found:
+        if file.key.lower().endswith(supported):
+            hashed = _hashed(listing, file)
+            if isinstance(hashed, File):
+                listing.files.append(hashed)
             else:
-                _add_file(listing, child)
+                listing.failed.append(hashed)
+        elif file.key.lower().endswith(MAPPINGS) and isinstance(mapping := _hashed(listing, file), File):
+            listing.files.append(mapping)
+        else:
+            listing.files.append(file)
+    return listing
+
+
+def walk(path: Path, is_folder: bool, ignore: Sequence[str] = ()) -> Listing:
+    """List without opening. A single file is never ignored, and comes with the mappings beside it."""
+    listing = Listing(path if is_folder else path.parent)
+    if is_folder:
+        from tenure.sdk.ignoring import rules_above
+
+        pending = [(path, rules_above(path, ignore))]
+        while pending:
+            pending += _visit(listing, *pending.pop())
+    else:
+        listing.files += (File(_key(listing, one), one) for one in {path, *_mappings(listing)})
     listing.files.sort(key=lambda file: file.key)
     return listing
 
 
-def read(files: list[File]) -> tuple[list[dict[str, str]], list[Problem]]:
-    """The `FileInput` of each file, and a problem for each that has become unreadable since the walk."""
-    inputs, failed = [], []
-    for file in files:
-        try:
-            inputs.append({"key": file.key, "content": base64.b64encode(file.path.read_bytes()).decode()})
-        except OSError as error:
-            failed.append(Problem(file.key, f"Cannot read it: {_cause(error)}"))
-    return inputs, failed
-
-
-def _add_file(listing: Listing, path: Path) -> None:
-    key = _key(listing, path)
-    if not listing.supports(path.name):
-        listing.files.append(File(key, path))
-        return
+def read(file: File) -> bytes:
+    """The bytes of a file, which may have changed since the walk."""
     try:
-        status = path.stat()
-        if key != path.relative_to(listing.folder).as_posix():
+        if not stat.S_ISREG(file.path.stat().st_mode):
+            raise InvalidInput("It is not a regular file.")
+        with file.path.open("rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read it: {_cause(error)}") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise InvalidInput(too_large())
+    return data
+
+
+def too_large() -> str:
+    return f"It is over the limit of {MAX_FILE_BYTES // 1_000_000} MB. Split it."
+
+
+def _cause(error: Exception) -> str:
+    return f"{getattr(error, 'strerror', None) or error}."
+
+
+def _visit(listing: Listing, folder: Path, rules: "Rules") -> Iterator[tuple[Path, "Rules"]]:
+    """Lists one folder, and yields its subfolders."""
+    try:
+        with os.scandir(folder) as entries:
+            found = sorted((one.name, one.is_dir(follow_symlinks=False), one.is_symlink()) for one in entries)
+    except OSError as error:
+        listing.failed.append(Problem(_key(listing, folder), f"Cannot list it: {_cause(error)}"))
+        return
+    prefix = "" if folder == listing.folder else f"{_key(listing, folder)}/"
+    rules = rules.within(folder, prefix)
+    for name, is_folder, is_link in found:
+        child, key = folder / name, prefix + as_text(name)
+        # Read without its mapping, a table would lose its facts, so patterns such as "*.yaml" do not reach one.
+        is_mapping = not is_folder and name.lower().endswith(MAPPINGS) and not name.startswith(".")
+        if not is_mapping and (by := rules.ignores(key + "/" * is_folder)):
+            listing.ignored[key] = f"It is ignored {by}."
+        # A Windows junction is no symlink to Python, but leads elsewhere just the same.
+        elif (is_link or (is_folder and _real(child) != child)) and (reason := _why_not_followed(listing, child)):
+            listing.skipped.append(Problem(key, reason))
+        elif is_folder:
+            yield child, rules
+        else:
+            listing.files.append(File(key, child))
+
+
+def _mappings(listing: Listing) -> list[Path]:
+    with suppress(OSError):
+        named = (path for path in listing.folder.iterdir() if path.name.lower().endswith(MAPPINGS))
+        return [path for path in named if not _why_not_followed(listing, path)]
+    return []
+
+
+def _hashed(listing: Listing, file: File) -> File | Problem:
+    try:
+        status = file.path.stat()
+        if file.key != file.path.relative_to(listing.folder).as_posix():
             reason = "Its name is not valid UTF-8. Rename it."
+        elif len(file.key) > MAX_KEY:
+            reason = f"Its path is over {MAX_KEY} characters. Shorten it."
         elif not stat.S_ISREG(status.st_mode):
             reason = "It is not a regular file."
         elif status.st_size > MAX_FILE_BYTES:
-            reason = f"It is over the limit of {MAX_FILE_BYTES // 1_000_000} MB. Split it."
+            reason = too_large()
         else:
-            with path.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
-            listing.files.append(File(key, path, status.st_size, digest))
-            return
+            with file.path.open("rb") as stream:
+                return File(file.key, file.path, status.st_size, hashlib.file_digest(stream, "sha256").hexdigest())
     except OSError as error:
         reason = f"Cannot read it: {_cause(error)}"
-    listing.failed.append(Problem(key, reason))
+    return Problem(file.key, reason)
 
 
 def _why_not_followed(listing: Listing, link: Path) -> str | None:
@@ -144,5 +203,7 @@ def _key(listing: Listing, path: Path) -> str:
     return as_text(path.relative_to(listing.folder).as_posix())
 
 
-def _cause(error: Exception) -> str:
-    return f"{getattr(error, 'strerror', None) or error}."
+def _upwards(key: str) -> Iterator[str]:
+    """The key, then those of the folders that hold it."""
+    yield from (key.rsplit("/", depth)[0] for depth in range(key.count("/") + 1))
+    yield "."

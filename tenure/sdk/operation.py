@@ -6,7 +6,7 @@ the error. `Client` does those steps in the calling thread, and `AsyncClient` aw
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args, overload
@@ -47,7 +47,14 @@ class Work:
     function: Callable[[], Any]
 
 
-Step = Post | Sleep | Work
+@dataclass(frozen=True)
+class Together:
+    """Run several generators to their ends. They wait at the same time, and their code runs in one thread."""
+
+    lanes: Sequence["Steps[None]"]
+
+
+Step = Post | Sleep | Work | Together
 Steps = Generator[Step, Any, R]
 
 

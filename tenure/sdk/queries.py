@@ -1,6 +1,6 @@
 """Every GraphQL document that the SDK sends. Each is built once, so the server can cache its parse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -51,18 +51,22 @@ class Mutation(Query[T_co]):
 class Counts:
     """What the server did with one batch."""
 
-    added: int
-    updated: int
-    unchanged: int
-    retired: int
-    failed: list[Problem]
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    retired: int = 0
+    failed: list[Problem] = field(default_factory=list)
+    skipped: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class FileCounts(Counts):
-    """What the server did with one batch of files."""
+class PlannedUpload:
+    """A file to send, the files to send with it, and the missing key that had its content."""
 
-    skipped: list[Problem]
+    key: str
+    companions: list[str]
+    renamed_from: str | None
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ class Plan:
     unchanged: list[str]
     missing: list[str]
     skipped: list[Problem]
+    uploads: list[PlannedUpload]
 
 
 @dataclass(frozen=True)
@@ -114,12 +119,16 @@ FILE_TYPES = Query("fileTypes", "", str, "")
 PLAN_INGEST = Query(
     "planIngest", f"files: [FileDigest!]!, collections: [String!]!, origin: String, force: Boolean, {WRITE}", Plan
 )
+NEW_KEYS = Query("newKeys", "collection: String!, keys: [String!]!, space: String, force: Boolean", str, "")
 
 REMEMBER = Mutation("remember", f"text: String!, key: String, at: Time, metadata: JSON, {WRITE}", results.Source)
 ADD_DOCUMENTS = Mutation("addDocuments", f"documents: [DocumentInput!]!, collection: String, {WRITE}", Counts)
 ADD_CONVERSATION = Mutation("addConversation", f"key: String!, messages: [MessageInput!]!, {WRITE}", Counts)
 INGEST_FILES = Mutation(
-    "ingestFiles", f"collection: String!, origin: String, files: [FileInput!]!, force: Boolean, {WRITE}", FileCounts
+    "ingestFiles",
+    "collection: String!, origin: String, files: [FileInput!]!, companions: [CompanionInput!], missing: [String!], "
+    f"force: Boolean, {WRITE}",
+    Counts,
 )
 RETIRE_SOURCES = Mutation("retireSources", "collection: String!, keys: [String!]!, space: String", Counts)
 ADD_ENTITY = Mutation(

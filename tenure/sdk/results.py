@@ -304,7 +304,7 @@ class Tool(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem(Result):
-    """Why a file, document or message was not stored."""
+    """Why a file, document or message was not stored, or what is amiss in one that was."""
 
     _shown = "key reason"
     key: str
@@ -315,7 +315,7 @@ class Problem(Result):
 class IngestReport(Result):
     """What a bulk write did, or in a dry run would do."""
 
-    _shown = "added updated unchanged retired failed skipped"
+    _shown = "added updated unchanged retired failed skipped warnings"
     added: int
     updated: int
     unchanged: int
@@ -323,6 +323,7 @@ class IngestReport(Result):
     failed: list[Problem]
     skipped: list[Problem]
     collection: str | None
+    warnings: list[Problem]
 
 
 Record = Entity | Source | Passage | Fact | Decision | ToolCall | Receipt

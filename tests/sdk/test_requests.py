@@ -120,7 +120,8 @@ def test_chat_messages_go_in_batches_whose_reports_add_up(mem):
         *({"text": f"turn {n}"} for n in range(70)),
     ]
     steps = mem.add_conversation("c", chat, idempotency_key="mine")
-    done = reply(data={"addConversation": {"added": 3, "updated": 0, "unchanged": 0, "retired": 0, "failed": []}})
+    lists = {"failed": [], "skipped": [], "warnings": []}
+    done = reply(data={"addConversation": {"added": 3, "updated": 0, "unchanged": 0, "retired": 0, **lists}})
     first, second = sent(steps), variables(steps.send(done))
     assert first["messages"][0] == {"speaker": "user", "text": "Hi\nthere"}
     assert [(len(v["messages"]), v["idempotencyKey"]) for v in (first, second)] == [
