@@ -139,6 +139,7 @@ class IngestPlan:
     missing: list[str] = strawberry.field(description="Stored, but not among the files.")
     skipped: list[Problem]
     uploads: list[PlannedUpload] = strawberry.field(description="The added and the updated files.")
+    awaiting_commit: list[str] = strawberry.field(description="Unchanged, but worth sending with a `committedAt`.")
 
     @classmethod
     def of(cls, plan: planning.Plan) -> "IngestPlan":
@@ -150,6 +151,7 @@ class IngestPlan:
             unchanged=plan.unchanged,
             missing=plan.missing,
             skipped=_problems(plan.skipped),
+            awaiting_commit=plan.awaiting_commit,
             uploads=[
                 PlannedUpload(key=key, companions=companions, renamed_from=plan.renamed.get(key))
                 for key, companions in plan.companions.items()

@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from tenure.errors import InvalidInput
 from tenure.graph.ids import Ids
+from tenure.ingest.credentials import redact, redact_text
 from tenure.ingest.document import Document, Section, trim
 from tenure.ingest.formats import SUFFIXES, read_file, read_text
 from tenure.ingest.formats.limits import MAX_PROSE_BYTES
@@ -45,6 +46,11 @@ class Draft:
     renamed_from: str | None = None
     #: The collection's keys whose files the client knows to be gone, whether or not it prunes them.
     missing: frozenset[str] = frozenset()
+
+    def redacted(self) -> "Draft":
+        """The digest stays that of what was sent, so that a client can still tell that it is unchanged."""
+        url, speaker = (text and redact_text(text) for text in (self.url, self.speaker))
+        return replace(self, read=lambda: redact(self.read()), url=url, speaker=speaker)
 
 
 def check_key(key: str, what: str = "A key") -> str:

@@ -79,7 +79,7 @@ async def store(
 ) -> Report:
     """`force` also stores the files that were forgotten."""
     barring.check_force(write, force)
-    drafts = _distinct(drafts)
+    drafts = [draft.redacted() if memory.redact_credentials else draft for draft in _distinct(drafts)]
     ids = {draft.key: source_id(memory, collection, draft.key) for draft in drafts}
     seen = await sources.heads(memory.store, write.view, list(ids.values()))
     changed = [draft for draft in drafts if not _is_stored(write, seen.get(ids[draft.key]), draft)]

@@ -20,7 +20,7 @@ class Plan:
     """Keys. `missing` are stored but not in the folder; `skipped` maps a key to the reason.
 
     `companions` has the keys to upload, each with the files to send along. `renamed` maps an added key to the
-    missing one that had its content.
+    missing one that had its content. `awaiting_commit` are unchanged records that git could give a date or an author.
     """
 
     collection: Collection
@@ -29,6 +29,7 @@ class Plan:
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
+    awaiting_commit: list[str] = field(default_factory=list)
     companions: dict[str, list[str]] = field(default_factory=dict)
     renamed: dict[str, str] = field(default_factory=dict)
 
@@ -59,6 +60,8 @@ async def plan(
         head = heads.get(id)
         if is_unchanged(write, head, digests[id]):
             planned.unchanged.append(key)
+            if head and head.awaits_commit:
+                planned.awaiting_commit.append(key)
         elif id in barred:
             planned.skipped[key] = barring.FORGOTTEN
         else:

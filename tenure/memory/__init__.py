@@ -17,6 +17,7 @@ class Memory:
     ontology: Ontology
     models: Models
     ontology_version: int = 0
+    redact_credentials: bool = True
     # Every copy shares these two: the versions that have been read, which never change, and the gates in use.
     ontologies: dict[int, Ontology] = field(default_factory=dict)
     busy_gates: set[int] = field(default_factory=set)

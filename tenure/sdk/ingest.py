@@ -17,7 +17,7 @@ from tenure.sdk.exchange import LONG_TIMEOUT, fetch, fetch_one
 from tenure.sdk.git_history import Origin, commits, origins
 from tenure.sdk.json_values import as_text
 from tenure.sdk.operation import Steps, work
-from tenure.sdk.queries import Counts, Plan
+from tenure.sdk.queries import Counts, Plan, PlannedUpload
 from tenure.sdk.results import IngestReport, Problem
 from tenure.sdk.uploads import Upload, upload
 
@@ -67,31 +67,29 @@ def ingest_path(path: str | os.PathLike[str], options: Options) -> Steps[IngestR
     )
     tally = _Tally(IngestReport(0, 0, 0, 0, [], [], plan.collection, []))
     if not is_folder:
-        # The mappings beside it are not in question. A file that was asked for by name and is skipped has failed.
-        named = [problem for problem in plan.skipped if problem.key == as_text(root.name)]
-        plan, listing.failed = replace(plan, missing=[], skipped=[]), listing.failed + named
+        # Neither the mappings beside it nor the rest of the collection are in question.
+        plan = replace(plan, missing=[], skipped=[one for one in plan.skipped if one.key == as_text(root.name)])
+    in_git = (yield from _origins(listing.folder, tally)) if plan.uploads or plan.awaiting_commit else {}
+    plan = _with_newly_committed(plan, in_git)
     tally.add((yield from work(partial(_found, listing, plan, options.prune))))
     gone = yield from work(partial(listing.surely_gone, plan.missing))
-    uploads = yield from _uploads(listing, plan, gone, tally)
+    uploads = _uploads(listing, plan, gone, in_git)
     history = f"{plan.collection} commits"
     write = {**options.write, "space": plan.space}
     new_commits = (yield from _new_commits(root, history, write, tally)) if options.git_history else []
     if options.dry_run:
         retired = len(gone) if options.prune else sum("renamedFrom" in one.history for one in uploads)
         tally.add(Counts(added=len(plan.added) + len(new_commits), updated=len(plan.updated), retired=retired))
-        return _in_order(tally.report)
+        return _finished(tally.report, is_folder)
 
     tally.progress, tally.total = options.progress, len(uploads) + len(new_commits)
     tally.add(Counts(), 0)
-    missing = gone[:MAX_MISSING] if plan.added else None
-    yield from upload(
-        uploads, {**write, "collection": plan.collection, "origin": origin, "missing": missing}, tally.add
-    )
+    target = {"collection": plan.collection, "origin": origin, "missing": gone[:MAX_MISSING] if plan.added else None}
+    yield from upload(uploads, write | target, tally.add)
     if options.prune:
         yield from _retire(gone, plan, tally)
     yield from _add_commits(new_commits, history, write, tally)
-    report = _in_order(tally.report)
-    return report if is_folder else replace(report, failed=report.failed + report.skipped, skipped=[])
+    return _finished(tally.report, is_folder)
 
 
 def _list(root: Path, is_folder: bool, options: Options) -> Steps[folder.Listing]:
@@ -120,14 +118,26 @@ def _found(listing: folder.Listing, plan: Plan, prune: bool) -> Counts:
     )
 
 
-def _uploads(listing: folder.Listing, plan: Plan, gone: list[str], tally: _Tally) -> Steps[list[Upload]]:
-    if not plan.uploads:
-        return []
-    in_git: dict[str, Origin] = {}
+def _origins(within: Path, tally: _Tally) -> Steps[dict[str, Origin]]:
     try:
-        in_git = yield from work(partial(origins, listing.folder))
+        return (yield from work(partial(origins, within)))
     except InvalidInput as error:
         tally.add(Counts(warnings=[Problem(".", f"The dates and authors of commits were not read. {error}")]))
+        return {}
+
+
+def _with_newly_committed(plan: Plan, in_git: dict[str, Origin]) -> Plan:
+    """A record that was stored before its first commit is sent again, for that commit's date and author."""
+    keys = [key for key in plan.awaiting_commit if key in in_git and in_git[key].at]
+    return replace(
+        plan,
+        unchanged=list(set(plan.unchanged).difference(keys)),
+        updated=plan.updated + keys,
+        uploads=plan.uploads + [PlannedUpload(key, [], None) for key in keys],
+    )
+
+
+def _uploads(listing: folder.Listing, plan: Plan, gone: list[str], in_git: dict[str, Origin]) -> list[Upload]:
     files, added, unclaimed = {file.key: file for file in listing.files}, set(plan.added), set(gone)
     by_content = {one.key: one.renamed_from for one in plan.uploads if one.renamed_from in unclaimed}
     unclaimed.difference_update(by_content.values())
@@ -167,9 +177,8 @@ def _add_commits(new: list[dict[str, Any]], history: str, write: dict[str, Any],
         tally.add((yield from fetch_one(queries.ADD_CONVERSATION, LONG_TIMEOUT, messages=batch, **where)), len(batch))
 
 
-def _in_order(report: IngestReport) -> IngestReport:
-    """Batches finish in any order."""
+def _finished(report: IngestReport, is_folder: bool) -> IngestReport:
+    """Batches end in any order. A file that was asked for by name, and is not stored, is a failure."""
+    failed, skipped = (report.failed, report.skipped) if is_folder else (report.failed + report.skipped, [])
     by_key = partial(sorted, key=lambda problem: problem.key)
-    return replace(
-        report, failed=by_key(report.failed), skipped=by_key(report.skipped), warnings=by_key(report.warnings)
-    )
+    return replace(report, failed=by_key(failed), skipped=by_key(skipped), warnings=by_key(report.warnings))

@@ -81,6 +81,7 @@ class Plan:
     missing: list[str]
     skipped: list[Problem]
     uploads: list[PlannedUpload]
+    awaiting_commit: list[str]
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class Source(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Passage(Result):
-    """A verbatim span of a source: `source.text[start:end]`."""
+    """A verbatim span of a source: `source.text[start:end]`. `place` is where it is in the file, such as "page 3"."""
 
     _shown = "id text"
     id: str
@@ -79,6 +79,8 @@ class Passage(Result):
     start: int
     end: int
     headings: list[str]
+    place: str | None
+    speaker: str | None
     source_id: str
 
 

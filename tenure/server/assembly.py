@@ -53,7 +53,9 @@ async def open_memory(settings: Settings, endpoint: Endpoint, models: Models) ->
         if not made_by(info, models.embedder):
             raise _other_model(info.embedder, settings.embedder_label)
         store.hold_to(info.generation)
-        memory = Memory(store, Ids(info.salt), Ontology(*shipped_packs()), models)
+        memory = Memory(
+            store, Ids(info.salt), Ontology(*shipped_packs()), models, redact_credentials=settings.redact_credentials
+        )
         memory = await with_ontology(memory, info.ontology_version)
         tasks = [asyncio.create_task(work) for work in (_keep_lease(store), keep_linking(memory))]
         try:

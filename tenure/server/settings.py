@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     llm_url: HttpUrl | None = Field(default=None, repr=False)
     llm_key: SecretStr | None = None
     llm_extraction: bool = False
+    redact_credentials: bool = True
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr | None = None

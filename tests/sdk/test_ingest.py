@@ -18,6 +18,7 @@ from tenure.ingest.formats import limits
 from tenure.ingest.planning import renames
 from tenure.sdk import batches, folder
 from tenure.sdk.operation import Post, Reply
+from tests.conftest import serving
 
 
 class Spy(Client):
@@ -80,6 +81,57 @@ def test_prune_spares_other_collections_and_ignored_files(mem, space, notes):
     assert keys(mem, space) == [f"{name}.md" for name in "abcdef"]
     with pytest.raises(InvalidInput, match="whole collection"):
         mem.ingest(notes, space=space, collection="one", prune=True, ignore="*")
+
+
+def test_a_renamed_file_is_moved_and_a_copy_is_added(mem, space, notes):
+    mem.ingest(notes, space=space)
+    (notes / "a.md").rename(notes / "moved.md")
+    (notes / "copy.md").write_bytes((notes / "b.md").read_bytes())
+    assert (
+        counts(mem.ingest(notes, space=space, dry_run=True)) == counts(mem.ingest(notes, space=space)) == (2, 0, 5, 1)
+    )
+    (notes / "single.md").write_bytes((notes / "c.md").read_bytes())
+    assert counts(mem.ingest(notes / "single.md", space=space)) == (1, 0, 0, 0)
+    assert keys(mem, space) == [f"{name}.md" for name in ("b", "c", "copy", "d", "e", "f", "moved", "single")]
+
+
+def test_a_table_travels_with_its_mapping_and_is_read_again_when_that_changes(mem, space, tmp_path):
+    def sync(path=tmp_path, **options):
+        report = mem.ingest(path, space=space, **options)
+        assert report.failed == []
+        return counts(report), [problem.key for problem in report.skipped]
+
+    (tmp_path / "services.csv").write_text("Name,Owner\nbilling,Payments\n")
+    (tmp_path / "stray.mapping.yaml").write_text("type: Team")
+    mapping = tmp_path / "services.mapping.yaml"
+    mapping.write_text("type: Service\nname: Name\n")
+    assert sync(tmp_path / "services.csv") == ((1, 0, 0, 0), [])
+    assert sync(ignore="*.yaml") == ((0, 0, 1, 0), ["stray.mapping.yaml"])
+    mapping.write_text("type: Service\nname: Name\nrelations:\n  owned_by: {type: Team, name: Owner}\n")
+    assert sync()[0] == (0, 1, 0, 0)
+    assert [fact.object.name for fact in mem.facts(("Service", "billing"), spaces=space)] == ["Payments"]
+
+
+def test_credentials_are_redacted_in_every_kind_of_source(mem, space, tmp_path, cypher):
+    token = "ghp_" + "aB3dE6gH9" * 4
+    text = f"Deploy with {token} on Fridays."
+    (tmp_path / "a.md").write_text(text)
+    assert "redacted" in mem.ingest(tmp_path, space=space).warnings[0].reason
+    mem.remember(text, space=space)
+    mem.add_conversation("chat", [{"text": text, "metadata": {"seen": token}}], space=space)
+    mem.add_documents(
+        [{"key": "k", "text": text, "title": token, "url": f"https://example.com/?t={token}"}], space=space
+    )
+    stored = str(cypher("MATCH (n {space: $space}) RETURN properties(n)", space=space))
+    assert token[4:] not in stored and "Deploy with [redacted] on Fridays." in stored
+    assert counts(mem.ingest(tmp_path, space=space)) == (0, 0, 1, 0)
+
+
+def test_redaction_can_be_turned_off(neo4j, space, tmp_path):
+    text = "Deploy with ghp_" + "aB3dE6gH9" * 4
+    with serving(tmp_path, neo4j, TENURE_REDACT_CREDENTIALS="false") as server, Client(server.url, server.token) as mem:
+        mem.remember(text, space=space)
+        assert [item.text for item in mem.search("deploy", spaces=space)] == [text]
 
 
 def test_equal_files_are_paired_one_to_one_and_by_name_first():

@@ -20,6 +20,19 @@ def test_a_record_gets_its_commits_date_and_survives_a_rename_with_an_edit(mem, 
     assert [(one.id, one.key) for one in mem.decisions(spaces=space)] == [(before.id, "db/0001-store.md")]
 
 
+def test_committing_changes_only_the_record_that_lacked_a_date(mem, space, tmp_path):
+    def sync(**options):
+        report = mem.ingest(tmp_path, space=space, **options)
+        return report.added, report.updated, report.unchanged
+
+    repository = Repository(tmp_path)
+    (tmp_path / "0001-postgres.md").write_text(RECORD)
+    (tmp_path / "note.md").write_text("Refunds take five days.")
+    assert (sync(), sync()) == ((2, 0, 0), (0, 0, 2))
+    repository.commit("Decide", "2024-03-01")
+    assert (sync(dry_run=True), sync(), sync()) == ((0, 1, 1), (0, 1, 1), (0, 0, 2))
+
+
 def test_history_sends_only_the_commits_that_are_neither_stored_nor_forgotten(mem, space, tmp_path):
     def sync(**options):
         totals = []
