@@ -4,30 +4,30 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from tenure.ingest.decision_records.content import list_alternatives, summarise
-from tenure.ingest.decision_records.identity import identify, stem_of, without_number
-from tenure.ingest.decision_records.links import Link, Links, resolve_links
+from tenure.ingest.decision_records import claims
+from tenure.ingest.decision_records.alternatives import list_alternatives
+from tenure.ingest.decision_records.content import SUMMARY_LENGTH, opening, summarise
+from tenure.ingest.decision_records.dating import read_dates
+from tenure.ingest.decision_records.header import stated_texts, title_tags, with_block_fields, without_status_tag
+from tenure.ingest.decision_records.identity import Identity, identify, stem_of, without_number
+from tenure.ingest.decision_records.links import Link, Links, Reference, resolve_links
 from tenure.ingest.decision_records.parts import Part, Role, read_parts
-from tenure.ingest.decision_records.recognition import is_decision, is_template_or_index
+from tenure.ingest.decision_records.recognition import is_decision, is_prose, is_template_or_index
 from tenure.ingest.decision_records.references import read_references
-from tenure.ingest.decision_records.status import is_partly_superseded, read_status
+from tenure.ingest.decision_records.status import current, final_step, is_partly_superseded, lists_choices, read_steps
+from tenure.ingest.decision_records.y_statements import find_y_statement
 from tenure.ingest.document import Document
-from tenure.ingest.formats.dates import find_date
 from tenure.ingest.formats.fields import read_fields
 from tenure.ingest.formats.layout import blank
 from tenure.ingest.formats.markup import people, words
-from tenure.ontology.vocabulary import DecisionStatus
+from tenure.ontology.vocabulary import DecisionStatus, Succession
 
 __all__ = ["Link", "Links", "Record", "read_record", "resolve_links"]
 
-_RESOLUTION_FIELDS = re.compile(
-    r"resolution|(?:date )?(?:decided|accepted|approved|resolved)(?: on| at| date)?"
-    r"|(?:decision|resolution|approval) date"
-)
-_SETTLED = (DecisionStatus.ACCEPTED, DecisionStatus.REJECTED, DecisionStatus.WITHDRAWN)
-# A section that is called "Status" may go on to other things.
-_STATUS_LENGTH = 2000
 _STATUS_TEXT_LENGTH = 200
+_UNDECIDED = re.compile(
+    r"(?:chosen option )?(?:tb[dc]|todo|pending|undecided|to be (?:decided|determined)|not yet|no decision)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -51,73 +51,112 @@ class Record:
 
 def read_record(key: str, document: Document) -> Record | None:
     """The decision that the document records, or None where it is something else."""
+    if not is_prose(key, document):
+        return None
+    document = with_block_fields(document)
     prose = blank(document.text, document.literals).replace("\xa0", " ")
     parts = read_parts(document, prose)
-    stated = _stated(document, parts, prose)
-    written = stated.get(Role.STATUS, "")[:_STATUS_LENGTH]
-    identity = identify(key, document)
-    title = _title(key, document)
-    if is_template_or_index(key, document, title, written):
+    stated = stated_texts(document, parts, prose)
+    if statement := find_y_statement(prose):
+        stated = {Role.CONTEXT: "", Role.DECISION: statement.decision} | stated
+    written, identity, title = stated.get(Role.STATUS, ""), identify(key, document), _title(key, document)
+    if is_template_or_index(key, document, identity, title, written):
         return None
     if not is_decision(key, document, identity, stated.keys(), written):
         return None
 
-    status, line = read_status(written) if written else (_implied_status(stated), "")
     fields = read_fields(written) | document.fields
-    # A formal process has headers for succession. What its prose says of other proposals is discussion.
-    references = read_references(fields, written, "" if identity.in_header else prose)
+    references, unread = _references(document, fields, written, prose, parts, identity)
+    status, line, doubts = _status(stated, identity, references)
+    dates = read_dates(key, document, fields, stated, status)
+    decision = stated.get(Role.DECISION) or stated.get(Role.OUTCOME, "")
+    is_one_sentence = statement and not any(part.role is Role.DECISION for part in parts)
     return Record(
         title=title,
         status=status,
         status_text=line[:_STATUS_TEXT_LENGTH] or None,
-        at=_resolved(fields, status, line)
-        or document.at
-        or find_date(stated.get(Role.DATE) or fields.get("date") or stem_of(key)[:10]),
+        at=dates.at,
         authors=document.authors or people(_first_paragraph(stated.get(Role.AUTHORS, ""))),
         deciders=people(_first_paragraph(stated.get(Role.DECIDERS, ""))),
-        summary=summarise(document, parts, status),
-        alternatives=list_alternatives(prose, parts),
+        summary=opening(decision, SUMMARY_LENGTH) if is_one_sentence else summarise(document, parts, status),
+        alternatives=list_alternatives(prose, parts, decision) or (statement.neglected if statement else ()),
         label=identity.label,
         links=Links(
             series=words(identity.series or "") or None,
             number=identity.number,
             name=words(title) or None,
-            references=references,
+            references=_settled(references, status),
             partly=is_partly_superseded(line) and " by " not in f"{words(line)} ",
+            ended=status is DecisionStatus.SUPERSEDED,
         ),
+        proposed_at=dates.proposed_at,
+        ended_at=dates.ended_at,
+        warnings=(*doubts, *dates.warnings, *unread),
     )
 
 
-def _stated(document: Document, parts: list[Part], prose: str) -> dict[Role, str]:
-    """The text that the record gives for each role, in a field or else in a part."""
-    stated: dict[Role, str] = {}
-    for role in (Role.STATUS, Role.DECIDERS):
-        values = (value for name, value in document.fields.items() if re.fullmatch(role.value, name))
-        if value := next(filter(None, values), ""):
-            stated[role] = value
-    for part in parts:
-        if part.role and (text := prose[part.start : part.end].strip()):
-            stated.setdefault(part.role, text)
-    return stated
-
-
 def _title(key: str, document: Document) -> str:
-    heading = document.title or ""
-    return without_number(heading) or heading or re.sub(r"[-_]+", " ", without_number(stem_of(key))) or key
+    heading = without_status_tag(document.title or "")
+    title = without_status_tag(without_number(heading))
+    return title or heading or re.sub(r"[-_]+", " ", without_number(stem_of(key))) or key
 
 
-def _implied_status(stated: dict[Role, str]) -> DecisionStatus:
-    outcome = words((stated.get(Role.DECISION) or stated[Role.OUTCOME])[:200])
-    is_open = re.match(r"(?:chosen option )?(?:tb[dc]|todo|pending|undecided|to be decided|not yet)\b", outcome)
-    return DecisionStatus.PROPOSED if is_open else DecisionStatus.ACCEPTED
+def _references(
+    document: Document, fields: dict[str, str], status: str, prose: str, parts: list[Part], identity: Identity
+) -> tuple[tuple[Reference, ...], tuple[str, ...]]:
+    sections = {
+        words(part.title): _first_paragraph(prose[part.start : part.own_end].strip())
+        for part in parts
+        if part.role is Role.SUCCESSION
+    }
+    lines = ["" if lists_choices(status) else status, *title_tags(document.title or "")]
+    found = [*claims.in_fields(fields), *claims.in_fields(sections), *claims.in_status("\n".join(lines), identity)]
+    # A formal process has headers for succession. What its prose says of other proposals is discussion.
+    if not identity.in_header or identity.series == "ADR":
+        found += claims.in_prose(prose, parts, identity)
+    return read_references(found, prose)
 
 
-def _resolved(fields: dict[str, str], status: DecisionStatus, line: str) -> datetime | None:
-    values = [value for name, value in fields.items() if _RESOLUTION_FIELDS.fullmatch(name)]
-    # The date in "Superseded on…" is when the decision ended, and one in a link is another record's.
-    if status in _SETTLED:
-        values.append(re.split(r"(?i)\[|super[sc]ed|amend|extend|until|review", line)[0])
-    return next(filter(None, map(find_date, values)), None)
+def _status(
+    stated: dict[Role, str], identity: Identity, references: tuple[Reference, ...]
+) -> tuple[DecisionStatus, str, list[str]]:
+    """The status, the line that gives it, and any warning."""
+    written = stated.get(Role.STATUS, "")
+    successions = {one.relation for one in references if one.incoming and (not one.in_prose or not written)}
+    if not written:
+        outcome = stated.get(Role.DECISION) or stated.get(Role.OUTCOME)
+        if Succession.SUPERSEDES in successions:
+            return DecisionStatus.SUPERSEDED, "", []
+        if outcome is None:
+            return DecisionStatus.UNKNOWN, "", ["The record states no status, so it is not in force."]
+        return DecisionStatus.PROPOSED if _UNDECIDED.match(words(outcome[:200])) else DecisionStatus.ACCEPTED, "", []
+    steps = [] if lists_choices(written) else read_steps(written, words(identity.series or ""))
+    if not steps:
+        line = (current(written).strip() or written).splitlines()[0].strip()
+        warning = (
+            f"The status {line[:80]!r} is not understood. It is kept as written, and the decision is not in force. "
+            "Write proposed, accepted, rejected, withdrawn, superseded or deprecated."
+        )
+        return DecisionStatus.UNKNOWN, line, [warning]
+    step = final_step(steps)
+    # "Superseded by ADR 9, for mobile clients only"
+    in_part = Succession.PARTLY_SUPERSEDES in successions and Succession.SUPERSEDES not in successions
+    if in_part and step.status is DecisionStatus.SUPERSEDED and " by " in words(step.line):
+        return DecisionStatus.ACCEPTED, step.line, []
+    return step.status, step.line, []
+
+
+def _settled(references: tuple[Reference, ...], status: DecisionStatus) -> tuple[Reference, ...]:
+    """In a superseded record that names no other successor, "this approach is superseded by…" means all of it."""
+    is_named = any(one.incoming and one.relation is Succession.SUPERSEDES for one in references)
+    if status is not DecisionStatus.SUPERSEDED or is_named:
+        return references
+    return tuple(
+        one.model_copy(update={"relation": Succession.SUPERSEDES})
+        if one.incoming and one.in_prose and one.relation is Succession.PARTLY_SUPERSEDES
+        else one
+        for one in references
+    )
 
 
 def _first_paragraph(text: str) -> str:

@@ -10,16 +10,21 @@ from tenure.ingest.formats.markup import plain, words
 #: ADR 7, RFC-12, ACME-ADR-Data-0007, and the enhancement proposals: PEP 8, KIP-500.
 SERIES = (
     r"(?:[A-Za-z]{1,12}[-_]){0,2}(?i:m?adr|rfc|rfd)(?:[-_][A-Za-z]{1,12}){0,2}?"
-    r"|(?i:pep)|[A-Z]?DR|[A-Z][EI]P"
+    r"|(?i:pep)|[A-Z]?DR|AD|DEC|[A-Z][EI]P"
 )
 NUMBER = r"\d{1,6}(?!\d|[-./]\d\d?[-./]\d|\.\d|[a-zA-Z])"
 _PREFIX = re.compile(
-    rf"[\[(]?(?:(?P<series>{SERIES})|(?P<word>(?i:(?:architecture )?decision(?: record)?)))?"
+    rf"[\[(]?(?:(?P<series>{SERIES})|(?P<word>(?i:(?:architect\w+[-_ ])?decision(?:[-_ ]record)?)))?"
     rf"[-_ #:]{{0,3}}(?P<number>{NUMBER})(?P<mark>[\])]? ?[-–—.:|_](?!\d)|[\])]|$)?[-–—.:|_ ]*"
 )
+#: A house's own prefix: TD-004. Tickets and standards are named so too, so it is no sign of a decision.
+HOUSE_SERIES = r"[A-Z]{2,8}(?:-[A-Z]{2,8})?"
+_HOUSE_PREFIX = re.compile(rf"\[?(?P<series>{HOUSE_SERIES})-(?P<number>{NUMBER})(?P<mark>\]| ?[-–—.:|_] |$)?[-–—.:|_ ]*")
 _DATE_PREFIX = re.compile(r"[12]\d{3}-?\d\d-?\d\d[-_ ]+")
 _KIND_PREFIX = re.compile(r"(?i:adr|(?:architect\w+ )?decision(?: record)?) ?(?::| [-–—]) +")
-_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|rst|rest|txt|text|html?|adoc)\Z", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|rst|rest|txt|text|x?html?|adoc|docx|pdf)\Z", re.IGNORECASE)
+_STANDS_FOR_FOLDER = frozenset({"readme", "index", "_index"})
+_PART_OF_FOLDER = frozenset({"adr", "decision", "record", "proposal", "rfc"})
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,11 @@ class Identity:
     in_header: bool = False
 
     @property
+    def is_of_decisions(self) -> bool:
+        """Whether the series is one that only decisions and proposals have."""
+        return bool(self.series and (re.fullmatch(SERIES, self.series) or self.in_header))
+
+    @property
     def label(self) -> str | None:
         if self.number is None:
             return None
@@ -38,8 +48,9 @@ class Identity:
 
 
 def identify(key: str, document: Document) -> Identity:
-    for name, value in document.fields.items():
-        if value.isdecimal() and len(value) <= 6 and re.fullmatch(SERIES, name.upper()):
+    for written, value in document.fields.items():
+        name = written.removesuffix(" number").upper()
+        if value.isdecimal() and len(value) <= 6 and re.fullmatch(SERIES, name) and name not in ("AD", "DEC", "ZIP", "VIP"):
             return Identity(name, int(value), in_header=True)
     stated = [plain(document.fields.get(name, "")) for name in ("id", "adr", "adr id", "number", "adr number")]
     found = [numbered(text)[0] for text in (*stated, document.title or "", document.headline or "")]
@@ -47,13 +58,17 @@ def identify(key: str, document: Document) -> Identity:
     found = [identity for identity in found if identity.number is not None]
     if not found:
         return Identity()
-    named = next((one for one in found if one.series), None)
-    return named or Identity(_folder_series(key), found[0].number)
+    named = [one for one in found if one.is_of_decisions]
+    named += [one for one in found if one.series and one.number == found[0].number]
+    return named[0] if named else Identity(_folder_series(key), found[0].number)
 
 
 def numbered(text: str, certain: bool = False) -> tuple[Identity, str]:
     """The number that `text` begins with, and the rest. In a title, "12 factor apps" has none."""
     match = _PREFIX.match(text)
+    if match is None and (house := _HOUSE_PREFIX.match(text)):
+        if certain or house["mark"] is not None or house["number"].startswith("0"):
+            return Identity(house["series"], int(house["number"])), text[house.end() :]
     if match is None or _DATE_PREFIX.match(text):
         return Identity(), text
     labelled = match["series"] or match["word"] or match["number"].startswith("0")
@@ -75,9 +90,20 @@ def stem_of(key: str) -> str:
     """The file's name without its suffix, or the name of the folder that a README stands for."""
     path = PurePosixPath(key)
     stem = _SUFFIX.sub("", path.name)
-    if stem.lower() in ("readme", "index") and numbered(path.parent.name, certain=True)[0].number is not None:
+    if stem.lower() in _STANDS_FOR_FOLDER and path.parent.name.strip("."):
+        return path.parent.name
+    if stem.lower() in _PART_OF_FOLDER and numbered(path.parent.name, certain=True)[0].number is not None:
         return path.parent.name
     return stem
+
+
+def location_of(key: str) -> str:
+    """The path without a suffix, or that of the folder that the file stands for. Links often give only this."""
+    return str(PurePosixPath(key).parent) if stands_for_folder(key) else _SUFFIX.sub("", key)
+
+
+def stands_for_folder(key: str) -> bool:
+    return stem_of(key) != _SUFFIX.sub("", PurePosixPath(key).name)
 
 
 def names_a_file(path: str) -> bool:
@@ -86,4 +112,4 @@ def names_a_file(path: str) -> bool:
 
 def _folder_series(key: str) -> str | None:
     names = (words(folder).removesuffix("s") for folder in reversed(PurePosixPath(key).parts[:-1]))
-    return next((name for name in names if name in ("adr", "rfc", "rfd")), None)
+    return next((name for name in names if name in ("adr", "rfc", "rfd", "kep")), None)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
-from tenure.ingest.decision_records.identity import stem_of, without_number
+from tenure.ingest.decision_records.identity import location_of, stem_of, without_number
 from tenure.ingest.formats.markup import words
 from tenure.ontology.vocabulary import Succession
 
@@ -24,6 +24,8 @@ class Reference(BaseModel):
     relation: Succession
     #: True where the other record is the later one: "superseded by".
     incoming: bool = False
+    #: From a sentence, which counts for less than the same record's fields and status.
+    in_prose: bool = False
     path: str | None = None
     series: str | None = None
     number: int | None = None
@@ -42,6 +44,8 @@ class Links(BaseModel):
     references: tuple[Reference, ...] = ()
     #: The record calls itself partly superseded without saying by what, so no successor ends it.
     partly: bool = False
+    #: Its status is "superseded", so its own word for the relation settles it.
+    ended: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,25 +58,33 @@ class Link:
 def resolve_links(records: Mapping[str, Links]) -> set[Link]:
     """The successions among one collection's records, by key. What could mean two records is dropped."""
     index = _Index(records)
-    stated: defaultdict[tuple[str, str], set[Succession]] = defaultdict(set)
+    stated: defaultdict[tuple[str, str], defaultdict[str, list[Reference]]] = defaultdict(lambda: defaultdict(list))
     for key, links in records.items():
         for reference in links.references:
             other = index.find(key, reference)
             if other is not None and other != key:
-                new, old = (other, key) if reference.incoming else (key, other)
-                stated[new, old].add(reference.relation)
-                if reference.relation is Succession.SUPERSEDES and records[old].partly:
-                    stated[new, old].add(Succession.PARTLY_SUPERSEDES)
+                stated[(other, key) if reference.incoming else (key, other)][key].append(reference)
     return {
-        Link(new, old, min(relations, key=_PRECEDENCE.index))
-        for (new, old), relations in stated.items()
+        Link(new, old, _relation(records[old], by_record[old], by_record[new]))
+        for (new, old), by_record in stated.items()
         if (old, new) not in stated
     }
 
 
+def _relation(old: Links, from_old: list[Reference], from_new: list[Reference]) -> Succession:
+    def said(references: list[Reference]) -> set[Succession]:
+        firm = {reference.relation for reference in references if not reference.in_prose}
+        return firm or {reference.relation for reference in references}
+
+    if old.ended and Succession.SUPERSEDES in said(from_old):
+        return Succession.SUPERSEDES
+    relation = min(said(from_old) | said(from_new), key=_PRECEDENCE.index)
+    return Succession.PARTLY_SUPERSEDES if relation is Succession.SUPERSEDES and old.partly else relation
+
+
 def handles(key: str, links: Links) -> tuple[int, ...]:
     """A reference can only mean this record if one of these is among those `sought` by its own record."""
-    return _checksums(alias[-1] for alias in _aliases(key, links))
+    return _checksums(alias[-1] for alias in _aliases(key, links) if alias[0] != "location")
 
 
 def sought(key: str, links: Links) -> tuple[int, ...]:
@@ -98,33 +110,43 @@ class _Index:
         self._keys: defaultdict[tuple[str | None, Hashable], set[str]] = defaultdict(set)
         for key, links in records.items():
             for alias in _aliases(key, links):
-                self._keys[posixpath.dirname(key), alias].add(key)
+                self._keys[_folder(key), alias].add(key)
                 self._keys[None, alias].add(key)
 
     def find(self, source: str, reference: Reference) -> str | None:
-        folder = posixpath.dirname(source)
         if reference.path:
             target = _target(source, reference.path)
             if target in self._records:
                 return target
+            if len(keys := self._keys.get((None, ("location", location_of(target))), set())) == 1:
+                return next(iter(keys))
         for alias in _clues(reference, self._records[source]):
             # A link that leads out of the folder does not favour the records in it.
             leaves = alias[0] == "stem" and "/" in (reference.path or "").removeprefix("./")
-            for place in (None,) if leaves else (folder, None):
+            for place in (None,) if leaves else (_folder(source), None):
                 keys = self._keys.get((place, alias), set())
-                if alias[0] == "name" and len(keys) <= 2:
+                if alias[0] in ("name", "named") and len(keys) <= 2:
                     # A successor often has the title of the record that it replaces.
                     keys = keys - {source}
-                if len(keys) > 1:
-                    keys = self._keys.get((place, ("named", reference.number, reference.name)), set())
-                    return next(iter(keys)) if len(keys) == 1 else None
+                if leaves and len(keys) > 1:
+                    keys = _ending_alike(keys, location_of(reference.path or ""))
                 if keys:
-                    return next(iter(keys))
+                    return next(iter(keys)) if len(keys) == 1 else None
         return None
+
+
+def _folder(key: str) -> str:
+    return posixpath.dirname(location_of(key))
+
+
+def _ending_alike(keys: set[str], path: str) -> set[str]:
+    """A link by a web address, or from the repository's root, ends as its target's key does."""
+    return {key for key in keys if f"/{path}".endswith(f"/{location_of(key)}") and "/" in location_of(key)} or keys
 
 
 def _aliases(key: str, links: Links) -> Iterator[tuple[Hashable, ...]]:
     stem = stem_of(key)
+    yield "location", location_of(key)
     yield "stem", words(stem)
     for name in {links.name, words(without_number(stem))} - {None, ""}:
         yield "name", name
@@ -141,6 +163,8 @@ def _clues(reference: Reference, source: Links) -> Iterator[tuple[Hashable, ...]
     if reference.path:
         yield "stem", words(stem_of(reference.path))
     if reference.number is not None:
+        if reference.name:
+            yield "named", reference.number, reference.name
         if reference.series is None or reference.series in (source.series or "adr").split():
             yield "number", source.series, reference.number
         if reference.series or not source.series:

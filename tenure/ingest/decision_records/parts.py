@@ -11,10 +11,13 @@ from tenure.ingest.formats.markup import words
 class Role(Enum):
     """What a part is for. The value matches its name, as lower-case words."""
 
-    STATUS = r"(?:current |decision |adr )?(?:status|statut|estado)|state"
-    DATE = r"date"
-    AUTHORS = r"authors?"
-    DECIDERS = r"deciders?|decision makers?|decided by|approvers?|approved by"
+    STATUS = r"(?:current |decision |adr |document |rfc )?(?:status|statut|estado)|state"
+    STATUS_LOG = r"status (?:history|log|changes|updates)"
+    HISTORY = r"change ?log|(?:revision |change |document |decision )?history|revisions"
+    SUCCESSION = r"(?:partly |partially )?(?:super[sc]edes|(?:super[sc]eded|replaced|amended) by|replaces|amends)"
+    DATE = r"(?:decision )?date|datum|fecha"
+    AUTHORS = r"author(?:s| s)?"
+    DECIDERS = r"deciders?|decision (?:makers?|owners?)|decided by|approvers?|approved by"
     DECISION = (
         r"(?:the |our |final |proposed |architecture )?decision(?: outcome| made| taken| summary| statement)?"
         r"(?: (?:and )?(?:rationale|justification|consequences))?|chosen (?:option|solution|approach)"
@@ -28,10 +31,10 @@ class Role(Enum):
     BACKGROUND = r"background|motivation|why|rationale|introduction|overview"
     CONSEQUENCES = r"consequences|implications|trade ?offs|konsequenzen|conséquences|consecuencias"
     OPTIONS = (
-        r"(?:(?:considered|other|rejected|possible|evaluated) )?(?:options|alternatives?)"
-        r"(?: (?:considered|evaluated|rejected))?|(?:rejected|alternative|alternate) (?:\w+ )?"
+        r"(?:(?:considered|other|rejected|discarded|possible|evaluated|decision|solution) )?(?:options|alternatives?)"
+        r"(?: (?:we )?(?:considered|evaluated|rejected|analysis)(?: and rejected)?)?|(?:rejected|alternative|alternate) (?:\w+ )?"
         r"(?:ideas|proposals|suggestions|options|approaches|solutions|designs|alternatives)"
-        r"|rationale and alternatives"
+        r"|rationale and alternatives|considered and rejected|(?:solutions|approaches) considered"
     )
     COMPARISON = r"pros (?:and )?cons of the (?:options|alternatives)"
     NOTICE = (
@@ -46,6 +49,7 @@ _LABEL = re.compile(
     r"|(?P<bare>[A-Z][\w ]{2,30})(?::|(?=[ \t]*[\r\n])))"
 )
 _LABEL_LEVEL = 99
+_INLINE = (Role.STATUS, Role.DATE, Role.DECISION, Role.DECIDERS, Role.SUCCESSION)
 
 
 @dataclass(frozen=True)
@@ -58,32 +62,37 @@ class Part:
     own_end: int
     end: int
     children: tuple[str, ...]
+    #: It lies within another part.
+    nested: bool = False
 
 
 def read_parts(document: Document, prose: str) -> list[Part]:
     """`prose` is the document's text with its literals blanked. Parts come outermost first."""
     marks = [_with_inline_value(heading, prose) for heading in document.outline]
-    roles = {_role(mark.title) for mark in marks}
+    roles = {role_of(mark.title) for mark in marks}
     # Labels give a record its structure only where headings do not: below them, they are detail.
     if Role.DECISION not in roles and len(roles - {None}) < 2:
         for label in _LABEL.finditer(prose):
             title = label["bold"] or label["bare"]
-            if _role(title) not in roles | {None}:
+            if role_of(title) not in roles | {None, Role.SUCCESSION}:
                 marks.append(Heading(title, _LABEL_LEVEL, label.start(), label.end()))
         marks.sort(key=lambda mark: mark.start)
     marks.append(Heading("", 0, len(prose), len(prose)))
     parts = []
+    outermost = _LABEL_LEVEL
     for index, mark in enumerate(marks[:-1]):
+        outermost = min(outermost, mark.level)
         stop = next(at for at in range(index + 1, len(marks)) if marks[at].level <= mark.level)
         below = [child for child in marks[index + 1 : stop] if child.level != _LABEL_LEVEL]
         top = min((child.level for child in below), default=0)
         children = tuple(child.title for child in below if child.level == top)
-        part = Part(mark.title, _role(mark.title), mark.end, marks[index + 1].start, marks[stop].start, children)
+        span = mark.end, marks[index + 1].start, marks[stop].start
+        part = Part(mark.title, role_of(mark.title), *span, children, nested=mark.level > outermost)
         parts.append((mark.level, part))
     return [part for _, part in sorted(parts, key=lambda ranked: ranked[0])]
 
 
-def _role(title: str) -> Role | None:
+def role_of(title: str) -> Role | None:
     name = words(re.sub(r"\([^()]*\)|:\w+:", "", title))
     match = _ROLE.fullmatch(re.sub(r"^(?:\d+ )+", "", name))
     return Role[match.lastgroup] if match and match.lastgroup else None
@@ -93,6 +102,6 @@ def _with_inline_value(heading: Heading, prose: str) -> Heading:
     """In "## Status: Accepted", the part's text begins after the colon."""
     name, colon, value = heading.title.partition(":")
     at = prose.find(":", heading.start, heading.end)
-    if colon and value and at >= 0 and _role(name) in (Role.STATUS, Role.DATE, Role.DECISION, Role.DECIDERS):
+    if colon and value and at >= 0 and role_of(name) in _INLINE:
         return Heading(name, heading.level, heading.start, at + 1)
     return heading

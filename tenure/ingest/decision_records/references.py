@@ -1,12 +1,12 @@
-"""Where a record says that it supersedes, amends or extends another, or the reverse."""
+"""The records that a claim names: by link, number, slug or title."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
+from tenure.ingest.decision_records.claims import Claim, weakened
 from tenure.ingest.decision_records.identity import (
+    HOUSE_SERIES,
     NUMBER,
     SERIES,
     names_a_file,
@@ -15,134 +15,149 @@ from tenure.ingest.decision_records.identity import (
     without_number,
 )
 from tenure.ingest.decision_records.links import Reference
-from tenure.ingest.decision_records.status import PARTLY, current
+from tenure.ingest.decision_records.status import PARTLY
+from tenure.ingest.formats.dates import find_dates
 from tenure.ingest.formats.markup import plain, words
-from tenure.ingest.splitting import sentences
-from tenure.ontology.vocabulary import Succession
 
-_VERB = re.compile(
-    rf"\b(?P<partly>(?:{PARTLY}) )?"
-    r"(?:(?P<supersedes>sup+er?[sc]e+d|replac|obsolet|overrid(?:d(?=en))?|deprecat(?=es|ed by))"
-    r"|(?P<amends>am+end|clarifi|modifi|refin|updat)|(?P<extends>extend))"
-    rf"(?:e?s\b|(?P<incoming>(?:ed|en)(?P<within>,? (?:{PARTLY}),?)?(?: (?:on|in) [\w ,-]{{4,20}}?)?"
-    r"[-_ *]{1,3}(?:by|with)\b))[:*_ ]*",
-    re.IGNORECASE,
-)
 _TARGET = re.compile(
     r"\[\[(?P<wiki>[^\[\]|#]+)[^\[\]]*\]\]"
     r"|\[(?P<text>[^\[\]]*)\](?:\(<?(?P<url>[^()>\"]*)[^()]*\)|\[(?P<key>[^\[\]]*)\])?"
+    r"|a\s[^<>]*?href=[\"'](?P<href>[^\"']+)[^<>]*>(?P<html_text>[^<>]*)</a>"
     r"|:(?:doc|ref):`(?:[^`<]*<)?(?P<doc>[^`>]+)>?`"
     r"|`(?P<rst_text>[^`<]*)<(?P<rst_url>[^`>]+)>`__?"
-    r"|`?(?P<file>https?://[^\s<>]*[^\s<>.,;]|[\w./-]{1,200}\.(?:md|rst|txt)\b)`?"
-    rf"|:?(?P<cited>(?:{SERIES}|(?i:decision|record))s?(?::`|[-_ #]{{0,2}}){NUMBER})`?"
+    r"|[`\"]?(?P<file>https?://[^\s<>]*[^\s<>.,;)\"]|[\w./-]{1,200}\.(?:md|rst|txt|html?|docx|adoc|pdf)\b"
+    r"|\.{0,2}/[\w./-]*\w/?|\d{3,8}(?:-\d\d){0,2}(?:-[a-z]\w*)(?:-\w+)*)[`\"]?"
+    rf"|[:`\"]?(?P<cited>(?:(?:{SERIES}|(?i:decision|record))s?(?::`|[-_ #]{{0,2}}| (?i:no)\.? )|{HOUSE_SERIES}-){NUMBER})"
+    r"(?:(?:-[a-z]\w*)+|(?:: | [-–—] )(?P<title>[A-Z][^,;.()\[\]|]{0,80}?)(?=[,;.(|\"]| and [A-Z]{2}|\s*$))?[`\"]?"
+    r"|[\"“](?P<quoted>[^\"“”]{2,120})[\"”]"
 )
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:[ \t]*<?([^\s>]+)", re.MULTILINE)
-_FILLER = re.compile(r"(?:the (?:(?:earlier|previous|original) )?(?:decision (?:in|of) )?|both )?[*_<\"“]*")
-_PART_OF = re.compile(r"(?:[\w-]+ ){0,4}(?:parts?|sections?|portions?|aspects?|some)(?: [\d.]+)? (?:of|in) ")
-_AND = re.compile(r"(?: \([^()]{0,100}\))?[*_>]*(?:,? (?:and|&) |[,;] ?| (?=\[))[*_<]*")
-_BARE = re.compile(rf"#?(?P<cited>{NUMBER})(?=[,;.)]| and |$)")
-_IN_PART = re.compile(rf"[^.;\[\]]{{0,40}}?\b(?:{PARTLY}|partial|only)\b", re.IGNORECASE)
-_OPENING = r"[\W_]*(?:(?:note|update|warning|nb)\b[\W\d_]*)?"
-_SELF = r"this(?: (?:adr|(?:architecture )?decision(?: record)?|record|document|proposal|rfc))?"
-_ADVERB = r"(?:(?:now|also|since|later|hereby|therefore|fully|completely|effectively) )?"
-_BE = rf" {_ADVERB}(?:is|are|was|were|ha(?:s|ve) {_ADVERB}been) "
-_ABOUT_SELF = re.compile(rf"{_OPENING}(?:{_SELF}(?:{_BE}| ){_ADVERB})?[*_]*", re.IGNORECASE)
-_ABOUT_PART = re.compile(
-    rf"{_OPENING}(?:th(?:is|ese)|(?:parts?|some) of this)(?: [a-z-]+){{1,4}}{_BE}{_ADVERB}[*_]*",
+_WHOLE = (
+    r"(?:both |all of )?(?:(?:the|our) (?:(?:earlier|previous|original|older|old|prior|newer|new|later) )?"
+    r"(?:(?:decision|proposal|approach|record)s?,? (?:(?:made|recorded|described|taken) )?(?:in |of |from )?)?)??"
+    r"(?:(?:ADR|RFC|decision) (?=\[|\"))?[*_<]*"
+)
+_WHOLES = (re.compile(_WHOLE), re.compile(_WHOLE.replace(")??", ")")))
+_LEAD_IN = re.compile(r"(?:[\w§.*-]+ ){1,8}?(?:of|in|from) [*_<]*")
+_AND = re.compile(r"[*_>]*(?: \([^()]{0,100}\))?(?:,? (?:and|&|\+) |[,;] ?|/(?=\d)| (?=\[))[*_<]*")
+_BARE = re.compile(rf"#?(?P<cited>{NUMBER})(?=[,;.)/]| (?:and|&) | \(| on | [-–—·] |[*_]*$)")
+_SLUG = re.compile(r"`?(?P<quoted>[a-z]\w*(?:-\w+)+)`?(?=[,;]| and |$)")
+_SOME = r"(?:sections?|parts?|points?|items?|clauses?|paragraphs?|rules?|§+)"
+_ONLY = r"(?<![-\w])only\b"
+_IN_PART = re.compile(
+    rf"[*_>]*(?:['’]s\b|,? {_SOME} ?[\dA-Z]| ?\([^()]*?(?:\b(?:{PARTLY}|partial|except|{_SOME})\b|{_ONLY}|§)"
+    rf"|(?:,| [-–—])? [*_]*(?:but )?(?:{PARTLY}|partial|only|except|insofar|as far as|with (?:respect|regard) to"
+    rf"|regarding)\b| (?:for|in|on) [^.;,\[\]]{{1,60}}{_ONLY})",
     re.IGNORECASE,
 )
-_NOTHING = frozenset({"", "n a", "na", "none", "nothing", "tbd", "no", "null"})
+_DOUBT = re.compile(
+    r"[*_]*(?:\?|,? \(?(?:if|unless|provided|assuming)\b(?!.{0,30}\b(?:accepted|approved|adopted))"
+    r"| ?\((?:maybe|perhaps|possibly|probably|tentative|planned|tb[cd]|\?))",
+    re.IGNORECASE,
+)
+_NOTHING = re.compile(r"(?:n a|na|none|nothing|tb[dc]|no|null|nil|not applicable|not yet|todo)(?: .*)?|")
+_PLACEHOLDER = re.compile(r"(?i)\b(?:x{3,}|n{3,}|yyyy\w*)\b|^[{<]|\d-example\.md|\blink to\b")
+_LONGEST_TITLE = 14
 
 
-@dataclass(frozen=True)
-class _Claim:
-    """A verb, and the text after it."""
-
-    relation: Succession
-    incoming: bool
-    rest: str
-    #: In a field or a status, a bare number or a title is a reference. In prose it is not.
-    formal: bool
-
-
-def read_references(fields: dict[str, str], status: str, prose: str) -> tuple[Reference, ...]:
+def read_references(claims: Iterable[Claim], prose: str) -> tuple[tuple[Reference, ...], tuple[str, ...]]:
+    """The references, and a warning for each field or status whose reference cannot mean a record."""
     definitions = {name.lower(): url for name, url in _DEFINITION.findall(prose)}
-    claims = [*_in_fields(fields), *_in_status(status), *_in_prose(prose)]
-    return tuple(dict.fromkeys(reference for claim in claims for reference in _targets(claim, definitions)))
-
-
-def _claim(verb: re.Match[str], rest: str, formal: bool, partly: bool = False) -> _Claim:
-    relation = Succession(next(name for name in ("supersedes", "amends", "extends") if verb[name]))
-    if relation is Succession.SUPERSEDES and (partly or verb["partly"] or verb["within"]):
-        relation = Succession.PARTLY_SUPERSEDES
-    return _Claim(relation, bool(verb["incoming"]), rest.strip(), formal)
-
-
-def _in_fields(fields: dict[str, str]) -> Iterator[_Claim]:
-    for name, value in fields.items():
-        if verb := _VERB.fullmatch(name):
-            # "Updated by: Ana" and "Updates: 2" are about edits.
-            formal = not re.search("updat|modifi", name)
-            yield from (_claim(verb, line, formal) for line in current(value).splitlines())
-
-
-def _in_status(status: str) -> Iterator[_Claim]:
-    # A line is joined to the last where that one breaks off at its verb.
-    for line in re.sub(r"(?i)(\bby|sedes):?\s+(?:[-*] )?", r"\1 ", current(status)).splitlines():
-        line = " ".join(line.split())
-        for verb, following in pairwise([*_VERB.finditer(line), None]):
-            if verb and not re.search(r"(?i)\b(?:not|never|be|if|when)(?: yet)?\W*$", line[: verb.start()]):
-                yield _claim(verb, line[verb.end() : following.start() if following else None], formal=True)
-
-
-def _in_prose(prose: str) -> Iterator[_Claim]:
-    # Link texts hold full stops ("10. Use queues") that end no sentence.
-    masked = re.sub(r"\[[^\[\]]{1,200}\]", lambda link: "X" * len(link[0]), prose)
-    for start, end in sentences(masked):
-        sentence = " ".join(current(prose[start:end]).split())
-        verb = _VERB.search(sentence)
-        if verb is None or verb.start() > 120 or sentence.endswith("?"):
+    references: list[Reference] = []
+    warnings = []
+    for claim in claims:
+        if _PLACEHOLDER.search(claim.rest[:80].removeprefix("<a ").removeprefix("<http")) or _NOTHING.fullmatch(
+            words(claim.rest)
+        ):
             continue
-        subject, rest = sentence[: verb.start()], sentence[verb.end() :]
-        if _ABOUT_SELF.fullmatch(subject):
-            yield _claim(verb, rest, formal=False)
-        elif verb["incoming"] and _ABOUT_PART.fullmatch(subject):
-            yield _claim(verb, rest, formal=False, partly=True)
+        found = list(_targets(claim, definitions))
+        references += found
+        if claim.formal and not any(map(_may_be_a_record, found)):
+            warnings.append(
+                f"The reference {claim.rest[:80]!r} is not understood, so it links nothing. "
+                "Name a record of this collection by its link, number or title."
+            )
+    return tuple(dict.fromkeys(references)), tuple(dict.fromkeys(warnings))
 
 
-def _targets(claim: _Claim, definitions: dict[str, str]) -> Iterator[Reference]:
+def _may_be_a_record(reference: Reference) -> bool:
+    path = reference.path or ""
+    return bool(
+        reference.number is not None or reference.name or names_a_file(path) or not re.search(r"://.*/\d+$", path)
+    )
+
+
+def _targets(claim: Claim, definitions: dict[str, str]) -> Iterator[Reference]:
     """The records that are listed straight after the verb. One that is mentioned later is not its object."""
-    rest, relation = claim.rest, claim.relation
-    if part := _PART_OF.match(rest):
-        rest, relation = rest[part.end() :], _weakened(relation)
-    filler = _FILLER.match(rest)
-    at, series, found = filler.end() if filler else 0, None, False
-    while target := _TARGET.match(rest, at) or ((claim.formal or series) and _BARE.match(rest, at)):
-        stated = _weakened(relation) if _IN_PART.match(rest, target.end()) else relation
-        reference = _reference(Reference(relation=stated, incoming=claim.incoming), target, definitions)
+    rest = claim.rest
+    base = Reference(relation=claim.relation, incoming=claim.incoming, in_prose=claim.in_prose)
+    starts = (filler.end() for pattern in _WHOLES if (filler := pattern.match(rest)))
+    at = next((start for start in starts if _target(rest, start, claim.formal)), None)
+    if at is None and (lead := _lead_in(rest)):
+        # "Superseded by the design in ADR 9" ends this record, but "supersedes the retries of ADR 2" not that one.
+        at, base = lead, base if claim.incoming else _in_part(base)
+    if at is None:
+        yield from _by_title(base, rest, definitions) if claim.formal else ()
+        return
+    series = None
+    while target := _target(rest, at, claim.formal or series is not None):
+        if _DOUBT.match(rest, target.end()):
+            return
+        reference = _reference(_in_part(base) if _IN_PART.match(rest, target.end()) else base, target, definitions)
         if target.re is _BARE:
             reference = reference.model_copy(update={"series": series})
         yield reference
-        series, found = reference.series, True
-        if not (gap := _AND.match(rest, target.end())):
-            break
+        series = reference.series
+        gap = _AND.match(rest, target.end())
+        # In "replaces ADR 2, and ADR 3 still holds", the second begins a clause.
+        following = _target(rest, gap.end(), True) if gap else None
+        if not gap or (following and re.match(r" (?:is|are|was|has|still|stays?|remains?)\b", rest[following.end() :])):
+            return
         at = gap.end()
-    if claim.formal and not found and words(rest) not in _NOTHING:
-        stated = _weakened(relation) if re.search(rf"\b(?:{PARTLY})\b", rest) else relation
-        title = re.sub(r" \([^()]*\)\W*$", "", rest).strip(" \"'“”.")
-        yield _named(Reference(relation=stated, incoming=claim.incoming), title)
 
 
-def _weakened(relation: Succession) -> Succession:
-    return Succession.PARTLY_SUPERSEDES if relation is Succession.SUPERSEDES else relation
+def _target(rest: str, at: int, formal: bool) -> re.Match[str] | None:
+    if any(date.start == 0 and not rest[at + date.end : at + date.end + 1].strip(" .,;)") for date in find_dates(rest[at : at + 30])):
+        return None
+    return _TARGET.match(rest, at) or (_BARE.match(rest, at) or _SLUG.match(rest, at) if formal else None)
+
+
+def _lead_in(rest: str) -> int | None:
+    at = 0
+    while at < 100 and (lead := _LEAD_IN.match(rest, at)):
+        at = lead.end()
+        if _TARGET.match(rest, at):
+            return at
+    return None
+
+
+def _by_title(base: Reference, rest: str, definitions: dict[str, str]) -> Iterator[Reference]:
+    if re.search(rf"(?i)\b(?:{PARTLY}|partial)\b", rest):
+        base = _in_part(base)
+    # "Use a queue (ADR 7)"
+    if (bracket := rest.find(" (")) > 0 and (target := _TARGET.match(rest, bracket + 2)):
+        yield _reference(base, target, definitions)
+        return
+    end = next((date.start for date in find_dates(rest) if date.start), len(rest))
+    title = re.sub(r"(?: \([^()]*\)?| on| as of)?\W*$", "", rest[:end]).strip(" \"'“”.")
+    for one in dict.fromkeys([title, *re.split(r"[;,] (?=[A-Z])", title)]):
+        if 0 < len(one.split()) <= _LONGEST_TITLE and not rest.endswith("?"):
+            yield _named(base, one)
+
+
+def _in_part(reference: Reference) -> Reference:
+    return reference.model_copy(update={"relation": weakened(reference.relation)})
 
 
 def _reference(base: Reference, target: re.Match[str], definitions: dict[str, str]) -> Reference:
     found = target.groupdict()
-    if cited := found["cited"]:
-        return _named(base, re.sub(r"s?(?::`|[-_ #]*)(?=\d+$)", " ", cited, count=1).strip())
-    text = found["text"] or found["rst_text"] or ""
-    written = next(filter(None, (found[name] for name in ("url", "rst_url", "file", "wiki", "doc"))), "")
+    if cited := found.get("cited"):
+        label = re.sub(r"s?(?::`|(?i: no\.? )|[-_ #]*)(?=\d+$)", "-", cited, count=1).strip("-")
+        return _named(base, f"{label}: {found.get('title') or ''}")
+    if quoted := found["quoted"]:
+        return _named(base, quoted)
+    text = found["text"] or found["rst_text"] or found["html_text"] or ""
+    written = next(filter(None, (found[name] for name in ("url", "rst_url", "href", "file", "wiki", "doc"))), "")
     url = written or definitions.get((found["key"] or text).lower(), "")
     path = unquote(re.split(r"[#?]", url.strip())[0]).replace("\\", "/").rstrip("/")
     if not path:
@@ -157,7 +172,7 @@ def _reference(base: Reference, target: re.Match[str], definitions: dict[str, st
 
 
 def _named(base: Reference, text: str) -> Reference:
-    text = plain(text)
+    text = plain(text).removeprefix("#")
     identity = numbered(text)[0]
     if identity.number is None and re.fullmatch(r"\d{1,4}(?:-\w+){2,}", text):
         identity = numbered(text, certain=True)[0]

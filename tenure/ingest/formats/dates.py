@@ -1,6 +1,8 @@
 """The date in a header field."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -25,18 +27,38 @@ _SPELLINGS = tuple(
         rf"{_MONTH}{_GAP}{_YEAR}",
     )
 )
+_DASHES = str.maketrans("‐‑–−\xa0", "---- ")
+# An address, and a date that was struck out for another.
+_HIDDEN = re.compile(r"://[^\s|)>]+|~~[^~\n]{1,60}~~")
+
+
+@dataclass(frozen=True)
+class WrittenDate:
+    """`at` is None where it can be read two ways (03/04/2025), or is in no calendar."""
+
+    start: int
+    end: int
+    at: datetime | None
 
 
 def find_date(value: str) -> datetime | None:
-    """The first date in `value`, in UTC. One that can be read two ways (03/04/2025) is no date.
+    """The first date in `value`, in UTC. One that can be read two ways is no date.
 
     dateutil's fuzzy parser would guess at those, and makes dates of version and ticket numbers.
     """
-    value = re.sub(r"[‐‑–−]", "-", " ".join(re.sub(r"://\S+", "", value).split()))
-    matches = [match for spelling in _SPELLINGS if (match := spelling.search(value))]
-    if not matches:
-        return None
-    found = min(matches, key=lambda match: match.start()).groupdict()
+    return next((date.at for date in find_dates(" ".join(value.split()))), None)
+
+
+def find_dates(text: str) -> Iterator[WrittenDate]:
+    text = _HIDDEN.sub(lambda hidden: "\0" * len(hidden[0]), text.translate(_DASHES))
+    end = 0
+    for match in sorted((m for spelling in _SPELLINGS for m in spelling.finditer(text)), key=lambda m: m.start()):
+        if match.start() >= end:
+            end = match.end()
+            yield WrittenDate(match.start(), end, _moment(match.groupdict()))
+
+
+def _moment(found: dict[str, str]) -> datetime | None:
     if "a" in found:
         month, day = sorted((int(found["a"]), int(found["b"])))
         if month != day and day <= 12:
@@ -47,5 +69,5 @@ def find_date(value: str) -> datetime | None:
     stamp = f"{found['y']}-{month:02}-{day:02}T{found['time'] or '00:00'}{found['zone'] or 'Z'}"
     try:
         return datetime.fromisoformat(stamp).astimezone(UTC)
-    except ValueError:
+    except (ValueError, OverflowError):
         return None

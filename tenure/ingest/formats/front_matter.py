@@ -1,6 +1,8 @@
-"""YAML front matter."""
+"""YAML and TOML front matter."""
 
+import json
 import re
+import tomllib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ _BLOCK = re.compile(
     r"[\ufeff\s]*+---[ \t]*(?>\r\n|\r|\n)(?P<yaml>.*?)(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)",
     re.DOTALL,
 )
+_TOML = re.compile(r"[\ufeff\s]*+\+\+\+[ \t]*\r?\n(?P<toml>.*?)(?<=\n)\+\+\+[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"""(?:\s*+#[^\r\n]*)*+\s*+["']?\w[\w -]*["']?:""")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?P<fraction>\.\d{0,8}[1-9])?")
 # Aliases can make a few lines expand without end.
@@ -21,6 +24,8 @@ _MOST_VALUES = 10_000
 
 def read_front_matter(text: str) -> tuple[dict[str, Json] | None, int]:
     """The values, and the offset at which the block ends. Values are None where it is to be read as text."""
+    if block := _TOML.match(text):
+        return _toml(block)
     block = _BLOCK.match(text)
     if block is None:
         return None, 0
@@ -36,6 +41,15 @@ def read_front_matter(text: str) -> tuple[dict[str, Json] | None, int]:
         return values, block.end()
     # What is not even meant as fields is Markdown between two rules.
     return None, block.end() if _FIELD.match(block["yaml"]) else 0
+
+
+def _toml(block: re.Match[str]) -> tuple[dict[str, Json] | None, int]:
+    try:
+        # By way of JSON, dates become text. Numbers that JSON lacks, such as `nan`, stay text too.
+        written = json.dumps(tomllib.loads(block["toml"]), default=str)
+        return json.loads(written, parse_constant=str), block.end()
+    except (ValueError, RecursionError):
+        return None, 0
 
 
 def _value(node: "Node", allowance: Iterator[int]) -> Json:
