@@ -114,7 +114,7 @@ def _references(
     # A formal process has headers for succession. What its prose says of other proposals is discussion.
     if not identity.in_header or identity.series == "ADR":
         found += claims.in_prose(prose, parts, identity)
-    return read_references(found, prose)
+    return read_references(found, document, prose)
 
 
 def _status(

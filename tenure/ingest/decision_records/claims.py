@@ -51,7 +51,7 @@ _ABOUT_PART = re.compile(
 )
 _THIS = re.compile(rf"this(?: {_RECORD}| one)?[*_]*(?:[.,;)]|$)", re.IGNORECASE)
 _CLAUSE = re.compile(r"[.;,:] |[|·•(→]|->| [-–—] |\b(?:and|but|then)\b")
-_NO_SUBJECT = re.compile(rf"(?:(?:\d+|on|it|is|was|has|been|{_SELF}) |{_ADVERB})*")
+_NO_SUBJECT = re.compile(rf"(?:(?:\d{{4}}(?: \d\d)?|on|it|is|was|has|been|{_SELF}) |{_ADVERB})*")
 
 
 @dataclass(frozen=True)

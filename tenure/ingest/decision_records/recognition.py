@@ -65,7 +65,7 @@ def is_decision(key: str, document: Document, identity: Identity, roles: Set[Rol
     names = [*map(words, PurePosixPath(key).parts[:-1]), *kinds, *words(identity.series or "").split()]
     names.append(words(re.split(r":| [-–—] ", document.title or "")[0]))
     declared = identity.in_header or any(_KIND.fullmatch(name) for name in names)
-    has_number = identity.number is not None
+    has_number = identity.number is not None and (identity.series is None or identity.is_of_decisions)
     argued = len(roles & _ARGUMENTS)
     is_complete = status and Role.DECISION in roles and argued
     if not (identity.is_of_decisions or is_complete) and _is_of_another_kind(document, kinds):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from urllib.parse import unquote
+from dataclasses import replace
+from urllib.parse import quote, unquote
 
 from tenure.ingest.decision_records.claims import Claim, weakened
 from tenure.ingest.decision_records.identity import (
@@ -16,6 +17,7 @@ from tenure.ingest.decision_records.identity import (
 )
 from tenure.ingest.decision_records.links import Reference
 from tenure.ingest.decision_records.status import PARTLY
+from tenure.ingest.document import Document
 from tenure.ingest.formats.dates import find_dates
 from tenure.ingest.formats.markup import plain, words
 
@@ -60,17 +62,18 @@ _PLACEHOLDER = re.compile(r"(?i)\b(?:x{3,}|n{3,}|yyyy\w*)\b|^[{<]|\d-example\.md
 _LONGEST_TITLE = 14
 
 
-def read_references(claims: Iterable[Claim], prose: str) -> tuple[tuple[Reference, ...], tuple[str, ...]]:
+def read_references(claims: Iterable[Claim], document: Document, prose: str) -> tuple[tuple[Reference, ...], tuple[str, ...]]:
     """The references, and a warning for each field or status whose reference cannot mean a record."""
     definitions = {name.lower(): url for name, url in _DEFINITION.findall(prose)}
     references: list[Reference] = []
     warnings = []
+    addresses = _addresses(document)
     for claim in claims:
         if _PLACEHOLDER.search(claim.rest[:80].removeprefix("<a ").removeprefix("<http")) or _NOTHING.fullmatch(
             words(claim.rest)
         ):
             continue
-        found = list(_targets(claim, definitions))
+        found = list(_targets(replace(claim, rest=_with_links(claim.rest, addresses)), definitions))
         references += found
         if claim.formal and not any(map(_may_be_a_record, found)):
             warnings.append(
@@ -78,6 +81,24 @@ def read_references(claims: Iterable[Claim], prose: str) -> tuple[tuple[Referenc
                 "Name a record of this collection by its link, number or title."
             )
     return tuple(dict.fromkeys(references)), tuple(dict.fromkeys(warnings))
+
+
+def _addresses(document: Document) -> dict[str, str]:
+    """By their words, the links of a page or a Word file, whose text does not hold their addresses."""
+    found: dict[str, set[str]] = {}
+    for link in document.links:
+        said = document.text[link.start : link.end].strip()
+        if said and "[" not in document.text[max(0, link.start - 2) : link.end] and link.target not in said:
+            found.setdefault(said, set()).add(link.target)
+    return {said: quote(min(targets)) for said, targets in found.items() if len(targets) == 1}
+
+
+def _with_links(rest: str, addresses: dict[str, str]) -> str:
+    present = sorted((said for said in addresses if said in rest), key=len, reverse=True)
+    if not present:
+        return rest
+    pattern = rf"(?<![\w\[-])(?:{'|'.join(map(re.escape, present))})(?!\w)"
+    return re.sub(pattern, lambda said: f"[{said[0]}]({addresses[said[0]]})", rest)
 
 
 def _may_be_a_record(reference: Reference) -> bool:

@@ -86,7 +86,7 @@ def _labelled(lines: list[str]) -> Iterator[tuple[str, str]]:
         depth = len(line) - len(line.lstrip())
         label = None if content.startswith("|") else _LABELLED.match(content) or _BOLD.match(content)
         item = _ITEM.match(content)
-        if name and content and (depth > indent + bool(label) or not (value or label)):
+        if name and content and (depth > indent + bool(label) or not (label or (value and not value.endswith(" by")))):
             value += f"\n{content[item.end() :]}" if item else f" {content}"
             indent = min(indent, depth - 1) if item else indent
             continue
