@@ -9,7 +9,10 @@ from tenure.ingest.formats.markup import plain, words
 
 _TITLE_LENGTH = 120
 _ITEM = re.compile(r"^( {0,3})(?:[-*+]|\d{1,2}[.)]) +(.+(?:\n +(?![-*+] |\d+[.)] )\S.*)*)", re.MULTILINE)
-_LEAD = re.compile(r"(?:(?:\A\s*|(?<=\n\n))(?=\*{1,2}[^\s*][^*\n]{1,120}\*)|^(?=\**(?:Option|Alternative) (?:\d+|[A-Z])\b))(.+)", re.MULTILINE)
+_LEAD = re.compile(
+    r"(?:(?:\A\s*|(?<=\n\n))(?=\*{1,2}[^\s*][^*\n]{1,120}\*)|^(?=\**(?:Option|Alternative) (?:\d+|[A-Z])\b))(.+)",
+    re.MULTILINE,
+)
 _ROW = re.compile(r"^ *\|(.+)", re.MULTILINE)
 _NUMBER = re.compile(r"(?i:option|alternative|alt\.?|approach) #?(\d+|[A-Z])\b[-–—.:) ]*|\(?(\d+|[A-Za-z])[.)] +")
 _CHOSEN = re.compile(r"(?:chosen|selected) (?:options?|alternative|solution)(?: is)?\W+?(\S.*)", re.I | re.S)
@@ -23,10 +26,10 @@ _MARKED = re.compile(
 )
 _REJECTED = re.compile(r" *[(\[](?:rejected|discarded|not \w+)[)\]]|^rejected ?[-–—:] *| [-–—] rejected$|[❌✗] *", re.I)
 _NO_OPTION = re.compile(
-    r"|pros?|cons?|(?:pros (?:and )?cons|(?:dis)?advantages|good|bad|neutral|description|why not|rejected)"
+    r"|pros?|cons?|(?:pros (?:and )?cons|(?:dis)?advantages|good|bad|neutral|description|why not|rejected|chosen)"
     r"|n a|none|tbd|comparison(?: \w+)?"
 )
-_FILLERS = frozenset("a an the use using with and or of for to in on as we our".split())
+_FILLERS = frozenset({"a", "an", "the", "use", "using", "with", "and", "or", "of", "for", "to", "in", "on", "as"})
 
 
 @dataclass(frozen=True)

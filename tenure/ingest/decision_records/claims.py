@@ -73,7 +73,9 @@ def in_fields(fields: dict[str, str]) -> Iterator[Claim]:
         if verb := _VERB.fullmatch(name):
             # "Updated by: Ana" and "Updates: 2" are about edits.
             formal = not re.search("updat|modifi|revis", name)
-            lines = (line.strip().removeprefix("- ").removeprefix("* ") for line in re.split(r"\n|<br ?/?>", current(value)))
+            lines = (
+                line.strip().removeprefix("- ").removeprefix("* ") for line in re.split(r"\n|<br ?/?>", current(value))
+            )
             yield from (_claim(verb, line, formal) for line in lines)
 
 

@@ -19,7 +19,9 @@ _PREFIX = re.compile(
 )
 #: A house's own prefix: TD-004. Tickets and standards are named so too, so it is no sign of a decision.
 HOUSE_SERIES = r"[A-Z]{2,8}(?:-[A-Z]{2,8})?"
-_HOUSE_PREFIX = re.compile(rf"\[?(?P<series>{HOUSE_SERIES})-(?P<number>{NUMBER})(?P<mark>\]| ?[-–—.:|_] |$)?[-–—.:|_ ]*")
+_HOUSE_PREFIX = re.compile(
+    rf"\[?(?P<series>{HOUSE_SERIES})-(?P<number>{NUMBER})(?P<mark>\]| ?[-–—.:|_] |$)?[-–—.:|_ ]*"
+)
 _DATE_PREFIX = re.compile(r"[12]\d{3}-?\d\d-?\d\d[-_ ]+")
 _KIND_PREFIX = re.compile(r"(?i:adr|(?:architect\w+ )?decision(?: record)?) ?(?::| [-–—]) +")
 _SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|rst|rest|txt|text|x?html?|adoc|docx|pdf)\Z", re.IGNORECASE)
@@ -50,7 +52,12 @@ class Identity:
 def identify(key: str, document: Document) -> Identity:
     for written, value in document.fields.items():
         name = written.removesuffix(" number").upper()
-        if value.isdecimal() and len(value) <= 6 and re.fullmatch(SERIES, name) and name not in ("AD", "DEC", "ZIP", "VIP"):
+        if (
+            value.isdecimal()
+            and len(value) <= 6
+            and re.fullmatch(SERIES, name)
+            and name not in ("AD", "DEC", "ZIP", "VIP")
+        ):
             return Identity(name, int(value), in_header=True)
     stated = [plain(document.fields.get(name, "")) for name in ("id", "adr", "adr id", "number", "adr number")]
     found = [numbered(text)[0] for text in (*stated, document.title or "", document.headline or "")]
@@ -66,9 +73,9 @@ def identify(key: str, document: Document) -> Identity:
 def numbered(text: str, certain: bool = False) -> tuple[Identity, str]:
     """The number that `text` begins with, and the rest. In a title, "12 factor apps" has none."""
     match = _PREFIX.match(text)
-    if match is None and (house := _HOUSE_PREFIX.match(text)):
-        if certain or house["mark"] is not None or house["number"].startswith("0"):
-            return Identity(house["series"], int(house["number"])), text[house.end() :]
+    house = None if match else _HOUSE_PREFIX.match(text)
+    if house and (certain or house["mark"] is not None or house["number"].startswith("0")):
+        return Identity(house["series"], int(house["number"])), text[house.end() :]
     if match is None or _DATE_PREFIX.match(text):
         return Identity(), text
     labelled = match["series"] or match["word"] or match["number"].startswith("0")

@@ -32,7 +32,8 @@ class Role(Enum):
     CONSEQUENCES = r"consequences|implications|trade ?offs|konsequenzen|conséquences|consecuencias"
     OPTIONS = (
         r"(?:(?:considered|other|rejected|discarded|possible|evaluated|decision|solution) )?(?:options|alternatives?)"
-        r"(?: (?:we )?(?:considered|evaluated|rejected|analysis)(?: and rejected)?)?|(?:rejected|alternative|alternate) (?:\w+ )?"
+        r"(?: (?:we )?(?:considered|evaluated|rejected|analysis)(?: and rejected)?)?"
+        r"|(?:rejected|alternative|alternate) (?:\w+ )?"
         r"(?:ideas|proposals|suggestions|options|approaches|solutions|designs|alternatives)"
         r"|rationale and alternatives|considered and rejected|(?:solutions|approaches) considered"
     )

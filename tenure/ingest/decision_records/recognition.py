@@ -19,7 +19,9 @@ _TEMPLATE = re.compile(
 _UNNUMBERED = re.compile(r"(?:[a-z]{2,4} )?(?:n{3,}|x{3,}|yyyymmdd)(?: .*)?")
 _PLACEHOLDER = re.compile(r"\[[^\[\]]*\]|\{.*\}|<[^<>]*>|(?i:(?:short |decision )?title(?: here| of the \w+)?)")
 _KIND = re.compile(r"(?:m?adr|rfc|rfd|kep)s?|(?:architect\w+ |design |technical )?decisions?(?: records?| log)?")
-_LIST = re.compile(r"adrs|rfcs|(?:architect\w+ |design )?decision(?:s| records| log| register)|(?:adr|rfc) (?:index|log)")
+_LIST = re.compile(
+    r"adrs|rfcs|(?:architect\w+ |design )?decision(?:s| records| log| register)|(?:adr|rfc) (?:index|log)"
+)
 _VERDICT = re.compile(r"\b(?:accepted|rejected|proposed|withdrawn|super[sc]eded|decided)\b")
 _PROGRESS = re.compile(r"(?:open|closed|done|to ?do|in progress|blocked|resolved|fixed|backlog|new|complete\w*)\b")
 _TABLES = frozenset({".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson"})

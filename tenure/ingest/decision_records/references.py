@@ -29,7 +29,8 @@ _TARGET = re.compile(
     r"|`(?P<rst_text>[^`<]*)<(?P<rst_url>[^`>]+)>`__?"
     r"|[`\"]?(?P<file>https?://[^\s<>]*[^\s<>.,;)\"]|[\w./-]{1,200}\.(?:md|rst|txt|html?|docx|adoc|pdf)\b"
     r"|\.{0,2}/[\w./-]*\w/?|\d{3,8}(?:-\d\d){0,2}(?:-[a-z]\w*)(?:-\w+)*)[`\"]?"
-    rf"|[:`\"]?(?P<cited>(?:(?:{SERIES}|(?i:decision|record))s?(?::`|[-_ #]{{0,2}}| (?i:no)\.? )|{HOUSE_SERIES}-){NUMBER})"
+    rf"|[:`\"]?(?P<cited>(?:(?:{SERIES}|(?i:decision|record))s?(?::`|[-_ #]{{0,2}}| (?i:no)\.? )"
+    rf"|{HOUSE_SERIES}-){NUMBER})"
     r"(?:(?:-[a-z]\w*)+|(?:: | [-–—] )(?P<title>[A-Z][^,;.()\[\]|]{0,80}?)(?=[,;.(|\"]| and [A-Z]{2}|\s*$))?[`\"]?"
     r"|[\"“](?P<quoted>[^\"“”]{2,120})[\"”]"
 )
@@ -62,7 +63,9 @@ _PLACEHOLDER = re.compile(r"(?i)\b(?:x{3,}|n{3,}|yyyy\w*)\b|^[{<]|\d-example\.md
 _LONGEST_TITLE = 14
 
 
-def read_references(claims: Iterable[Claim], document: Document, prose: str) -> tuple[tuple[Reference, ...], tuple[str, ...]]:
+def read_references(
+    claims: Iterable[Claim], document: Document, prose: str
+) -> tuple[tuple[Reference, ...], tuple[str, ...]]:
     """The references, and a warning for each field or status whose reference cannot mean a record."""
     definitions = {name.lower(): url for name, url in _DEFINITION.findall(prose)}
     references: list[Reference] = []
@@ -138,7 +141,10 @@ def _targets(claim: Claim, definitions: dict[str, str]) -> Iterator[Reference]:
 
 
 def _target(rest: str, at: int, formal: bool) -> re.Match[str] | None:
-    if any(date.start == 0 and not rest[at + date.end : at + date.end + 1].strip(" .,;)") for date in find_dates(rest[at : at + 30])):
+    if any(
+        date.start == 0 and not rest[at + date.end : at + date.end + 1].strip(" .,;)")
+        for date in find_dates(rest[at : at + 30])
+    ):
         return None
     return _TARGET.match(rest, at) or (_BARE.match(rest, at) or _SLUG.match(rest, at) if formal else None)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from os.path import commonprefix
+from itertools import takewhile
 
 _ALIKE = 0.7
 
@@ -47,8 +47,9 @@ def _alike(one: str, other: str) -> bool:
 
 def _shared_path(one: str, other: str) -> int:
     """Teams' folders hold like-named records, and move together."""
-    folders = one.split("/")[:-1], other.split("/")[:-1]
-    return len(commonprefix(folders)) + len(commonprefix([names[::-1] for names in folders]))
+    ours, theirs = one.split("/")[:-1], other.split("/")[:-1]
+    from_each_end = (zip(ours[::step], theirs[::step], strict=False) for step in (1, -1))
+    return sum(1 for pairs in from_each_end for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _only_best(scores: Mapping[str, tuple[int, int]]) -> str | None:

@@ -140,7 +140,9 @@ def _steps(line: str, series: str | None, after_another: bool) -> Iterator[Step]
         beside = pieces if line.startswith("|") else pieces[:1] if index == 1 else []
         alone = [one for one in (*beside, *pieces[index + 1 : index + 2]) if words(one) in ("", "on")]
         mark = _MARKS.search("".join([_OTHER_EVENT.split(piece)[0], *alone]))
-        later = status is DecisionStatus.ACCEPTED and _AFTERWARDS.search(re.split(r"[:(]\s*\w+ ", bare.strip(" -*:"))[0])
+        later = status is DecisionStatus.ACCEPTED and _AFTERWARDS.search(
+            re.split(r"[:(]\s*\w+ ", bare.strip(" -*:"))[0]
+        )
         yield Step(status, line, dates[ord(mark[0]) - _MARK].at if mark and not later else None)
 
 

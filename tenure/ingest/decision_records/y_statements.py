@@ -34,5 +34,7 @@ def find_y_statement(prose: str) -> YStatement | None:
     neglected = _NEGLECTED.search(decision)
     listed = re.sub(r"\([^()]*\)", "", neglected["options"]) if neglected else ""
     separator = r";|\n\s*[-*] " if re.search(r";|\n\s*[-*] ", listed.strip(" \n-*")) else r",|\s(?:and|or)\s"
-    options = (re.sub(r"^(?:and|or) ", "", " ".join(one.split()).strip(" ,*_->")) for one in re.split(separator, listed))
+    options = (
+        re.sub(r"^(?:and|or) ", "", " ".join(one.split()).strip(" ,*_->")) for one in re.split(separator, listed)
+    )
     return YStatement(decision, tuple(filter(None, options)))

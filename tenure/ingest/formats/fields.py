@@ -22,8 +22,10 @@ _COMMON_NAME = re.compile(
     r"status|state|(?:\w+ )?date|created|(?:last )?updated|(?:author|decider|owner|approver)(?:s| s)?|version|id|title"
     r"|supersedes|superseded by"
 )
-_IMAGE = re.compile(r"""(\[)?(?:!\[[^\[\]\n]*\]\(([^\s()]+)[^()\n]*\)|<img\s[^<>]*?src=["']([^"'<>]+)[^<>]*>)"""
-                    r"(?(1)\]\([^()\n]*\))")
+_IMAGE = re.compile(
+    r"""(\[)?(?:!\[[^\[\]\n]*\]\(([^\s()]+)[^()\n]*\)|<img\s[^<>]*?src=["']([^"'<>]+)[^<>]*>)"""
+    r"(?(1)\]\([^()\n]*\))"
+)
 _HTML_ROW = re.compile(r"<tr\b[^<>]*>(.{1,1000}?)</tr>", re.DOTALL | re.IGNORECASE)
 _HTML_CELL = re.compile(r"<t[hd]\b[^<>]*>(.*?)</t[hd]>", re.DOTALL | re.IGNORECASE)
 _DEFINITION = re.compile(r"^(\w[\w ]{0,30})\n: +", re.MULTILINE)
