@@ -1,5 +1,6 @@
 """How much one transaction can hold. A source is stored whole or not at all, and Neo4j keeps all of it in its heap."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -11,9 +12,10 @@ from tenure.graph.store import Store
 from tenure.ingest.document import Document
 from tenure.memory import Memory
 
-# What a passage or a fact takes until its commit, with its edges and its entries in the indexes.
-_RECORD_BYTES = 12_000
-_PASSAGE_CHARACTERS = 600
+# What a row or a fact takes until its commit, with a new name, a few edges and its entries in the indexes. Neo4j
+# counted 34 kB for a passage of 120 characters and 48 kB for one of 770, so long text counts as more passages.
+_RECORD_BYTES = 36_000
+_PASSAGE_CHARACTERS = 550
 # What Neo4j allows with a heap of 1 GB.
 _USUAL_BYTES = 700 * 2**20
 _known: WeakKeyDictionary[Store, int] = WeakKeyDictionary()
@@ -26,13 +28,15 @@ class Capacity:
     def check(self, key: str, document: Document) -> None:
         """Before any splitting or embedding, so that a refusal is quick."""
         if (size := _records(document)) > self.records:
+            heap = math.ceil(size * _RECORD_BYTES / _USUAL_BYTES)
             raise InvalidInput(
                 f"{key} would make about {size:,} passages and facts, and Neo4j has the memory to store "
-                f"{self.records:,} at once. Split the file, or raise TENURE_NEO4J_HEAP."
+                f"{self.records:,} at once. Split the file, or give Neo4j a heap of {heap} GB: "
+                f"TENURE_NEO4J_HEAP={heap}g."
             )
 
     def fitting(self, documents: Sequence[Document]) -> int:
-        """How many of the first ones can share a transaction."""
+        """How many of the first ones can share a transaction, and leave room for other writers."""
         return max(1, sum(total <= self.records // 4 for total in accumulate(map(_records, documents))))
 
 
@@ -43,5 +47,5 @@ async def of(memory: Memory) -> Capacity:
 
 
 def _records(document: Document) -> int:
-    passages = sum(max(1, (one.end - one.start) // _PASSAGE_CHARACTERS) for one in document.sections)
-    return passages + sum(one.predicate is not None for one in document.statements)
+    passages = sum(max(1.0, (one.end - one.start) / _PASSAGE_CHARACTERS) for one in document.sections)
+    return round(passages) + sum(one.predicate is not None for one in document.statements)

@@ -1,0 +1,41 @@
+"""Links, replies and authors, as edges that a context follows."""
+
+import pytest
+
+RUNBOOK = "# Pager duty\n\nWhen the queue backs up at night, follow {link} before waking anyone."
+TARGET = "---\naliases: [the ritual]\n---\n\nTurn the blue dial twice, then hum.\n"
+
+
+def steps(client, task):
+    return {item.key: item.explanation.path[-1:] for item in client.context(task).items}
+
+
+@pytest.mark.parametrize(
+    ("link", "order"), [("[[Xq17]]", 1), ("[[The Ritual|this]]", -1), ("[this](../lore/Xq17.md#top)", -1)]
+)
+def test_a_link_is_followed_in_either_order_of_arrival(own, tmp_path, link, order):
+    files = {"ops/pager.md": RUNBOOK.format(link=link), "lore/Xq17.md": TARGET, "lore/other.md": "Hum a tune, twice."}
+    for key, text in list(files.items())[::order]:
+        (tmp_path / key).parent.mkdir(exist_ok=True)
+        (tmp_path / key).write_text(text)
+        own.ingest(tmp_path)
+    found = steps(own, "The queue backs up at night")
+    assert list(found["lore/Xq17.md"]) == ["(link)"] and "lore/other.md" not in found
+
+
+def test_a_link_stays_in_its_collection_and_goes_with_its_source(own, stored):
+    own.add_documents([{"key": "pager.md", "text": RUNBOOK.format(link="[[Xq17]]")}], collection="one")
+    own.add_documents([{"key": "Xq17.md", "text": TARGET}], collection="two")
+    assert list(steps(own, "The queue backs up at night")) == ["pager.md"]
+    for key in ("pager.md", "Xq17.md"):
+        own.forget(key=key)
+    assert stored("Name") == 0
+
+
+def test_an_author_is_a_person_who_goes_with_the_document(own, stored):
+    own.add_documents([{"key": "a.md", "text": "---\nauthor: Ilse Brandt\n---\n\nThe ledger closes at noon."}])
+    [person] = own.entities("Person", "Ilse Brandt")
+    [expert] = own.experts(("Service", "ledger"))
+    assert expert.entity.id == person.id
+    own.forget(key="a.md")
+    assert stored("Name") == 0
