@@ -124,3 +124,17 @@ def test_an_excerpt_never_shows_a_rejected_alternative_without_its_label():
     [item] = pack([Item(decision)], 200, {"postgr", "cleanup"}).items
     assert item.spans
     assert "Postgres" in item.text.partition("Rejected alternatives: ")[2]
+
+
+def test_the_messages_of_one_file_share_a_heading_and_keep_their_dates():
+    day = 86_400_000_000
+    mails = [
+        passage(n, text, key="list.mbox", place=f"message {n}", speaker=who, dated=True, valid_from=n * day)
+        for n, (who, text) in enumerate([("Ana", "Shall we ship?"), ("Bruno", "Not today.")], 1)
+    ]
+    packed = pack([Item(mail) for mail in mails], 200, ())
+    assert packed.prompt.endswith(
+        "## list.mbox\n[1] message 1, 1970-01-02, Ana: Shall we ship?\n[2] message 2, 1970-01-03, Bruno: Not today.\n"
+    )
+    assert Item(mails[0]).citation == "list.mbox, message 1"
+    assert Item(passage(1, "x", key="a.xlsx", place="row 2", headings=["Sales"])).citation == "a.xlsx, row 2 (Sales)"

@@ -67,3 +67,14 @@ def test_a_source_that_one_transaction_cannot_hold_is_refused_before_any_work(ne
     assert problem.key == "9.md" and "store 8 at once" in problem.reason
     assert (report.added, len(given["embed"])) == (2, 10)
     assert [source.key for source in near.sources()] == ["2.md", "8.md"]
+
+
+def test_a_renamed_file_meets_no_model(near, given, tmp_path):
+    (tmp_path / "handbook.md").write_text(handbook(PARTS))
+    near.ingest(tmp_path)
+    before = mentions(near)
+    (tmp_path / "handbook.md").rename(tmp_path / "manual.md")
+    report = near.ingest(tmp_path)
+    assert (report.added, report.retired, len(given["embed"]), len(given["recognise"])) == (1, 1, 3, 3)
+    assert mentions(near) == before
+    assert near.search("midday food")[0].citation == "manual.md > Meals"

@@ -39,3 +39,14 @@ def test_an_author_is_a_person_who_goes_with_the_document(own, stored):
     assert expert.entity.id == person.id
     own.forget(key="a.md")
     assert stored("Name") == 0
+
+
+def test_turns_of_a_transcript_have_neighbours_and_rows_have_none(own, tmp_path):
+    cues = [("Ana", "Which vault holds the signing certificates?"), ("Bruno", "The green one, since spring.")]
+    lines = (f"00:0{n}.000 --> 00:0{n + 1}.000\n<v {who}>{text}\n" for n, (who, text) in enumerate(cues))
+    (tmp_path / "call.vtt").write_text("WEBVTT\n\n" + "\n".join(lines))
+    (tmp_path / "stock.csv").write_text("item,count\nsigning certificates vault,3\nbananas,7\n")
+    own.ingest(tmp_path)
+    items = own.context("Which vault holds the signing certificates?").items
+    assert any("green one" in item.text and item.explanation.scores.get("neighbours") for item in items)
+    assert [item.citation for item in items if item.key == "stock.csv"] == ["stock.csv, row 2"]
