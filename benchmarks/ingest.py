@@ -108,7 +108,9 @@ def _models_alone(settings: Settings, sample: Sequence[Passage]) -> tuple[float,
     findable, texts = [embedded_text(passage) for passage in sample], [passage.text for passage in sample]
     embedder.embed(findable[:4])
     recogniser.recognise(texts[:4])
-    return _timed(lambda: embedder.embed(findable)) / len(sample), _timed(lambda: recogniser.recognise(texts)) / len(sample)
+    return _timed(lambda: embedder.embed(findable)) / len(sample), _timed(lambda: recogniser.recognise(texts)) / len(
+        sample
+    )
 
 
 def _report(run: Run, passages: int, sampled: int, embedding: float, recognising: float) -> None:
