@@ -83,7 +83,7 @@ _NAMES = tuple(
     )
 )
 _ASSIGNED = re.compile(
-    r"""(?:\\?["']\]?|[*`]{1,2})?(?P<sign>[ \t]{0,40}(?::=|=>|[:=|])[ \t]{0,40}|(?: for [\w. -]{1,40}?)?(?: is:?|:) )"""
+    r"""(?:\\?["']\]?|[*`]{1,2})?(?P<sign>[ \t]{0,40}(?::=|=>|[:=]|\| )[ \t]{0,40}|(?: for [\w. -]{1,40}?)?(?: is:?|:) )"""
     r"""(?:\*\* ?)?(?:\\?(?P<quote>["'`])(?P<quoted>[^\n]{1,4000}?)\\?(?P=quote)|(?P<bare>[^\s"'`]{1,4000}))"""
 )
 _NEXT_SETTING = re.compile(r"[&;,][\w.-]+=|\\n|</|;$")
@@ -97,7 +97,7 @@ _CODE = re.compile(
     r"[\w.:]+(?:[(\[]|<[A-Z])|[A-Za-z_]\w*(?:\.[a-z_][a-z_]*\d{0,3})+$|[A-Z]+\d*(?:_[A-Z]+\d*)+$|\w+://|arn:|!\w+$"
     r"|[~.]{0,2}/[a-z.]+/|\d{4}-\d\d-\d\d|\$(?:2[aby]|argon2\w*|[156])\$|[*&:@][a-z_]+$|[a-z]+\d?(?:/[a-z_-]+\d?)+$"
 )
-_WORDS = re.compile(r"_*[A-Za-z][a-z]*\d{0,3}(?:[_. -]+(?:[A-Za-z][a-z]*\d{0,3}|\d{1,2})|[A-Z][a-z]{2,})*")
+_WORDS = re.compile(r"_*[A-Za-z][a-z]*\d{0,5}(?:[_.: -]+(?:[A-Za-z][a-z]*\d{0,3}|\d{1,2})|[A-Z][a-z]{2,})*")
 _SHORTEST = {"password": 6, "secret": 8, "API key": 12, "token": 16}
 
 
@@ -153,11 +153,13 @@ def _authorizations(text: str, lowered: str) -> Iterator[Credential]:
 
 def _assigned(text: str, lowered: str) -> Iterator[Credential]:
     for kind, name in _NAMES:
+        judged = 0
         for named in name.finditer(lowered):
-            if not (found := _ASSIGNED.match(text, named.end())):
+            if named.end() < judged or not (found := _ASSIGNED.match(text, named.end())):
                 continue
-            value = found["quoted"] or _NEXT_SETTING.split(found["bare"])[0].rstrip(".,;:)]}|")
+            value = found["quoted"] or _NEXT_SETTING.split(found["bare"], 1)[0].rstrip(".,;:)]}|")
             start = found.start("quoted" if found["quote"] else "bare")
+            judged = start + len(value)
             # A string in code, or a variable of the environment, is a value however much it looks like a word.
             is_literal = found["quote"] in ('"', "'") or (found["sign"] == "=" and text[named.start()].isupper())
             if _is_secret(value, kind, is_literal):

@@ -82,6 +82,7 @@ def test_a_credential_is_redacted(sentence, secret):
         "secret: billing-db-credentials-v2",
         "password: vault://kv/db1, secret: /run/secrets/db1",
         "PWD=/home/ana2",
+        "private_key: Ed25519PrivateKey",
         "| User | Password | Notes |",
         "The bearer instruments-of-debt need basic understanding of task-management-and-planning-tools.",
         "A key begins with -----BEGIN PRIVATE KEY----- and ends with -----END PRIVATE KEY-----.",

@@ -109,6 +109,8 @@ def _is_furniture(element: "HtmlElement") -> bool:
     if element.tag in ("header", "footer", "aside"):
         in_content = any(True for _ in element.iterancestors("main", "article", "section"))
         return not in_content and not element.xpath("ancestor::*[@role='main']")
+    if element.tag == "a" and element.get("href", "").startswith("#") and element.text_content().strip() in "#¶§🔗":
+        return True
     if element.tag == "button":
         return not any(True for _ in element.iterancestors("h1", "h2", "h3", "h4"))
     if element.get("role") in _FURNITURE_ROLES:

@@ -55,7 +55,8 @@ def read_pdf(file: File) -> Document:
         for index, page in enumerate(pages)
         for block in _blocks(page, bookmarks.get(index, []))
     ]
-    if not properties.title and not bookmarks and pages[0] and pages[0][0].size > 1.25 * pdf_lines.body_size(pages):
+    opens_large = pages[0] and pages[0][0].size > 1.25 * pdf_lines.body_size(pages)
+    if opens_large and not properties.title and not blocks[0].level:
         blocks[0] = replace(blocks[0], level=1)
     return compose(blocks, properties, list(_warnings(faults)))
 

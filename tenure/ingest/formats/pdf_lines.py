@@ -65,8 +65,10 @@ def without_running_lines(pages: Sequence[Sequence[Line]]) -> list[list[Line]]:
             for found in _COUNTED.finditer(line.text) if line.size <= largest else ():
                 rest = f"{line.text[: found.start()]}\0{line.text[found.end() :]}"
                 repeats[rest, int(found[0]) - number, round(line.y / 3)].append((number, line))
-    for same in repeats.values():
-        if len({number for number, _ in same}) >= max(2, min(3, len(pages))):
+    # A header that names the chapter is on few pages, but its page number is in step with that of the others.
+    in_step = Counter((step, y) for (text, step, y), same in repeats.items() if "\0" in text for _ in same)
+    for (text, step, y), same in repeats.items():
+        if (in_step[step, y] if "\0" in text else len({number for number, _ in same})) >= max(2, min(3, len(pages))):
             dropped.update(same if _PAGE_NUMBER.fullmatch(same[0][1].text) else same[1:])
     return [[line for line in page if (number, line) not in dropped] or [*page] for number, page in enumerate(pages)]
 
@@ -110,7 +112,8 @@ def joined(paragraph: Sequence[Line]) -> str:
         next_word = len(line.text.partition(" ")[0]) * line.size * 0.6
         is_full = len(above.text) >= _SHORTEST_FULL_LINE and above.right + next_word + line.size > edge
         is_row = above.text[-1].isdigit() and line.text[-1].isdigit()
-        runs_on = line.text[0].islower() or (is_full and not is_row and not _OWN_LINE.match(line.text))
+        goes_on = line.text[0].islower() and above.right - above.left > (edge - above.left) / 2
+        runs_on = not is_row and (goes_on or (is_full and not _OWN_LINE.match(line.text)))
         parts += " " if runs_on else "\n", line.text
     return "".join(parts)
 
