@@ -226,3 +226,8 @@ def test_a_file_over_the_limit_is_refused(key, limit):
 def test_a_large_text_reads_like_a_small_one():
     body = "word " * 250_000
     assert outline(read_file("a.md", f"# Title\n\n## Part\n\n{body}".encode())) == [(("Part",), body.strip())]
+
+
+def test_what_pasting_leaves_behind():
+    document = read_file("a.md", "\x1b[1;32mSee\x1b[0m [[Opening\xa0hours]]".encode())
+    assert (document.text[:4], document.links[0].target) == ("See ", "Opening hours")

@@ -1,5 +1,6 @@
 """Read files and texts into documents."""
 
+import re
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import PurePosixPath
@@ -22,7 +23,8 @@ from tenure.ontology.rules import Ontology
 
 
 def _text(file: File) -> str:
-    return decode(file.key, file.data).replace("\r\n", "\n").replace("\r", "\n")
+    # Output that was pasted from a terminal keeps its colour codes.
+    return re.sub(r"\x1b\[[\d;]*m", "", decode(file.key, file.data)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _markdown(file: File) -> Document:

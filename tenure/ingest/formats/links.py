@@ -66,7 +66,7 @@ def aliases(metadata: dict[str, Json]) -> tuple[str, ...]:
 
 def _wikilinks(prose: str) -> Iterator[Link]:
     for found in _WIKILINK.finditer(prose):
-        name = _DOCUMENT_SUFFIX.sub("", found["name"].rpartition("/")[2].strip())
+        name = _DOCUMENT_SUFFIX.sub("", " ".join(found["name"].rpartition("/")[2].split()))
         if name and not _ASSET.search(name):
             yield Link(*found.span(), name, "name")
 
