@@ -12,6 +12,8 @@ from docx.oxml.ns import nsdecls
 from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
+from pptx.opc.package import Part as DeckPart
+from pptx.opc.packuri import PackURI as DeckURI
 
 from tenure.errors import InvalidInput
 from tenure.ingest.decision_records import read_record
@@ -161,6 +163,25 @@ def test_a_deck():
         ("slide 3", (), "| Team | Size |\n| Core | 4 |\n\nBelow the table\n\n| Sales | May | 12 |"),
         ("slide 4", ("Questions",), "Questions"),
     ]
+
+
+def test_links_and_smartart_on_a_slide():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    paragraph = slide.shapes.add_textbox(0, 0, 100, 100).text_frame.paragraphs[0]
+    paragraph.text = "See\vthe plan"
+    paragraph.runs[1].hyperlink.address = "plan.docx"
+    drawing = "http://schemas.openxmlformats.org/drawingml/2006"
+    data = f'<dataModel xmlns:a="{drawing}/main"><a:p><a:r><a:t>Design</a:t></a:r></a:p></dataModel>'
+    part = DeckPart(DeckURI("/ppt/diagrams/data1.xml"), "application/xml", slide.part.package, data.encode())
+    graphic = slide.shapes.add_table(1, 1, 0, 500, 100, 100).element.xpath(".//a:graphicData")[0]
+    graphic.clear()
+    graphic.set("uri", f"{drawing}/diagram")
+    relation = slide.part.relate_to(part, f"{RELATIONS}/diagramData")
+    graphic.append(parse_xml(f'<relIds {nsdecls("r")} r:dm="{relation}"/>'))
+    document = read_file("a.pptx", saved(deck))
+    assert document.text == "See\nthe plan\n\n- Design"
+    assert [(document.text[x.start : x.end], x.target) for x in document.links] == [("the plan", "plan.docx")]
 
 
 def test_files_of_pictures_fail():

@@ -70,14 +70,21 @@ def _shapes(shapes: Iterable[Any]) -> Iterator[Block]:
 def _paragraphs(frame: "TextFrame") -> Iterator[Block]:
     paragraphs = [paragraph for paragraph in frame.paragraphs if paragraph.text.strip()]
     for paragraph in paragraphs:
-        text = clean(paragraph.text).strip()
+        # Line breaks and fields lie between the runs.
+        text, rest = "", clean(paragraph.text)
         for run in paragraph.runs:
-            words = clean(run.text).strip()
-            if run._r.xpath("a:rPr[@strike != 'noStrike']"):
-                text = text.replace(words, struck(words), 1)
-            elif run._r.xpath("a:rPr/a:hlinkClick[@r:id != '' and not(@action)]"):
-                text = text.replace(words, linked(words, run.hyperlink.address or ""), 1)
+            if words := clean(run.text):
+                before, _, rest = rest.partition(words)
+                text += before + _marked(words, run)
+        text = (text + rest).strip()
         yield Block(f"{'  ' * paragraph.level}- {text}", item=True) if len(paragraphs) > 1 else Block(text)
+
+
+def _marked(words: str, run: Any) -> str:
+    if run._r.xpath("a:rPr[@strike != 'noStrike']"):
+        return struck(words)
+    is_link = run._r.xpath("a:rPr/a:hlinkClick[@r:id != '' and not(@action)]")
+    return linked(words, run.hyperlink.address or "") if is_link else words
 
 
 def _chart(chart: Any) -> Iterator[Block]:
