@@ -27,6 +27,8 @@ class Section:
     message: str | None = None
     #: The `message` that it answers, which may be in another file or not stored yet.
     replies_to: str | None = None
+    #: It is another message's quote of `message`, and gets no passage if the space holds that already.
+    quoted: bool = False
 
 
 @dataclass(frozen=True)
