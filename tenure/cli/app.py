@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import access, asking, correcting, deciding, erasure, exploring, lineage, ontology, operating, writing
+from tenure.cli import (
+    access,
+    asking,
+    correcting,
+    deciding,
+    erasure,
+    exploring,
+    lineage,
+    ontology,
+    operating,
+    stating,
+    writing,
+)
 
 
 def build() -> typer.Typer:
@@ -28,6 +40,7 @@ def build() -> typer.Typer:
         app.command(rich_help_panel="Run")(command)
     app.command(rich_help_panel="Remember")(writing.ingest)
     app.command(rich_help_panel="Remember")(writing.remember)
+    stating.register(app)
     for question in (
         asking.context,
         asking.search,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from tenure.cli.options import AsOf, EntityArgument, Json, KnownAt, Reason, Space, Spaces, entity_ref
+from tenure.cli.options import AsOf, EntityArgument, Evidence, Json, KnownAt, Reason, Space, Spaces, entity_ref
 from tenure.cli.output import show_json, show_list, show_one
 from tenure.errors import InvalidInput
 from tenure.sdk.client import Client
@@ -77,6 +77,7 @@ def correct(
     value: Annotated[str | None, Option(help="The right value.")] = None,
     valid_from: Annotated[str | None, Option(help="The right start.")] = None,
     valid_to: Annotated[str | None, Option(help="The right end.")] = None,
+    evidence: Evidence = None,
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
@@ -84,7 +85,9 @@ def correct(
     with Client() as mem:
         right = None if value is None else _typed_like(getattr(mem.get(id), "value", None), value)
         entity = None if object is None else entity_ref(object)
-        fact = mem.correct_fact(id, entity, value=right, valid_from=valid_from, valid_to=valid_to, reason=reason)
+        fact = mem.correct_fact(
+            id, entity, value=right, valid_from=valid_from, valid_to=valid_to, evidence=evidence, reason=reason
+        )
     show_one(fact, as_json)
 
 

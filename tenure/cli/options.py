@@ -15,6 +15,7 @@ AsOf = Annotated[str | None, Option("--as-of", help="Answer with what was true a
 KnownAt = Annotated[str | None, Option("--known-at", help="Answer with what Tenure knew at this ISO time.")]
 Kinds = Annotated[list[str] | None, Option("--kind", help="Only passage, fact, decision or call. May be repeated.")]
 Reason = Annotated[str | None, Option("--reason", help="Why, for the record.")]
+Evidence = Annotated[list[str] | None, Option("--evidence", help="The id of a source or passage. May be repeated.")]
 EntityArgument = Annotated[str, Argument(help="An entity, as Type:name or an id.")]
 Focus = Annotated[list[str] | None, Option("--focus", help="An entity, as Type:name or an id. May be repeated.")]
 Where = Annotated[list[str] | None, Option("--where", help="Metadata to match, as name=value. May be repeated.")]
