@@ -122,3 +122,16 @@ async def date_grounds(tx: Transaction, record_id: str, at: Instant) -> None:
         id=record_id,
         at=at,
     )
+
+
+async def inherit_grounds(tx: Transaction, heir_id: str, record_id: str, at: Instant) -> None:
+    """Let one record rest on all that another does."""
+    await tx.column(
+        """
+        MATCH (heir:Searchable {id: $heir}), (:Searchable {id: $id})-[old:EVIDENCE|CITES]->(ground)
+        MERGE (heir)-[link:$(type(old))]->(ground) ON CREATE SET link.known_from = $at
+        """,
+        heir=heir_id,
+        id=record_id,
+        at=at,
+    )

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from tenure.errors import Conflict, Forbidden, InvalidInput, NotFound
-from tenure.graph import audiences, facts, names, searchables
+from tenure.graph import audiences, facts, lineage, names, reliance, searchables
 from tenure.graph.ids import random_id
 from tenure.graph.requests import Request
 from tenure.graph.store import Transaction
@@ -109,8 +109,9 @@ async def correct(
     said = changes if changes.object is not None or changes.value is not None else _as_asserted(fact)
     assertion = replace(_as_asserted(fact), object=said.object, value=said.value, evidence=changes.evidence)
     if said is not changes:
-        # What it says is still its first author's word.
-        write = replace(write, trust=fact.trust)
+        # What it says is still its first author's word, on the same grounds.
+        cited = await lineage.receipts(memory.store, write.view, agent, [fact.receipt_id] if fact.receipt_id else [])
+        write = replace(write, trust=fact.trust, receipt=next(iter(cited.values()), None))
     statement = await prepare(memory, write, assertion)
 
     async def work(tx: Transaction, period: Period) -> str:
@@ -122,6 +123,8 @@ async def correct(
         stamp = write.stamp()
         new = await store(memory, tx, write, statement, start, end, stamp)
         if new != id:
+            if said is not changes:
+                await reliance.inherit_grounds(tx, new, id, stamp["known_from"])
             await facts.amend(
                 tx, Amendment(id=random_id("amd"), fact_id=id, reason=reason, replacement_id=new, **stamp)
             )
