@@ -35,7 +35,8 @@ class ErasureReport:
 class ErasureMutations:
     @strawberry.field(
         description="Destroy the source with this `key`, or an `entity`, and what rests on it alone. `space` and "
-        "`collection` say which source is meant. With an entity, `space` confines the erasure to that space."
+        "`collection` say which source is meant. With an entity, `space` confines the erasure to that space. "
+        "The key of a fact, decision or call is its id."
     )
     async def forget(
         self,

@@ -29,7 +29,7 @@ async def issue(memory: Memory, agent: Agent, view: View, task: str, items: list
         disputed=tuple(item.record.id for item in items if item.disputed_in),
         drew_on=tuple(sorted({audience for item in items for audience in _audiences(item)})),
     )
-    await lineage.create_receipt(memory.store, receipt)
+    await lineage.create_receipt(memory.store, receipt, agent.own_space)
     return receipt
 
 
@@ -55,4 +55,7 @@ async def replay(memory: Memory, receipt: Receipt) -> Packed:
         for id, spans, score in zip(receipt.shown, receipt.spans, receipt.scores, strict=True)
         if id in records
     ]
+    if receipt.shown and not items:
+        # All of it is forgotten. The prompt never said that nothing bore on the task.
+        return Packed([], "", 0)
     return lay_out(await with_standings(memory, view, items))

@@ -108,16 +108,47 @@ async def attached_to(graph: Reader, ids: Sequence[str]) -> list[Trace]:
 
 
 async def receipts_showing(graph: Reader, ids: Sequence[str], audiences: Sequence[str]) -> list[Receipt]:
-    """Those that showed one of these records or drew on one of these audiences. An uncited one has no edges."""
+    """Those that are or showed one of these records, or drew on one of these audiences. An uncited one has no edges."""
     found = await graph.column(
         """
-        MATCH (r:Receipt) WHERE any(id IN r.shown WHERE id IN $ids) OR any(id IN r.drew_on WHERE id IN $drawn)
+        MATCH (r:Receipt)
+        WHERE r.id IN $ids OR any(id IN r.shown WHERE id IN $ids) OR any(id IN r.drew_on WHERE id IN $drawn)
         RETURN properties(r)
         """,
         ids=ids,
         drawn=audiences,
     )
     return [Receipt.model_validate(fields) for fields in found]
+
+
+async def predecessors(graph: Reader, version_ids: Sequence[str]) -> dict[str, str]:
+    """The decisions that these versions' ever followed, by the id of each of their versions and passages."""
+    found = await graph.column(
+        """
+        MATCH (v:Searchable)-[:OF]->(:Decision)-[:FOLLOWS]->(old:Decision) WHERE v.id IN $ids
+        WITH DISTINCT old
+        MATCH (old)<-[:OF]-(version)
+        UNWIND [version.id] + COLLECT {
+            MATCH (:Source {id: version.source_id})<-[:OF]-()<-[:IN]-(p {decision_id: old.id}) RETURN p.id
+        } AS id
+        RETURN DISTINCT [id, old.id]
+        """,
+        ids=version_ids,
+    )
+    return dict(found)
+
+
+async def of_record(graph: Reader, id: str) -> list[Trace]:
+    """A fact, every version of a decision, or the payloads and outcome of a call. None that is read from a source."""
+    statement = """
+        CALL () {
+            MATCH (n:Searchable {id: $id}) WHERE n:Fact RETURN n
+            UNION MATCH (:Decision {id: $id})<-[:OF]-(n) RETURN n
+            UNION MATCH (:ToolCall {id: $id})-[:HAS]->(n) RETURN n
+        }
+        FILTER n.source_id IS NULL
+    """
+    return await _traces(graph, statement, id=id)
 
 
 async def citing(graph: Reader, receipt_ids: Sequence[str]) -> list[Trace]:
@@ -158,9 +189,15 @@ async def grounds_in(graph: Reader, space: str) -> list[str]:
     )
 
 
-async def receipts_cited_in(graph: Reader, space: str) -> list[str]:
+async def tasks_of(graph: Reader, space: str) -> list[str]:
+    """The receipts with a task that were asked for from a space, or are cited in it."""
     return await graph.column(
-        "MATCH ({space: $space})-[:CITES]->(r:Receipt) WHERE r.task IS NOT NULL RETURN DISTINCT r.id", space=space
+        """
+        MATCH (r:Receipt)
+        WHERE r.task IS NOT NULL AND (r.asked_in = $space OR EXISTS { (r)<-[:CITES]-({space: $space}) })
+        RETURN r.id
+        """,
+        space=space,
     )
 
 

@@ -1,4 +1,4 @@
-"""Forgetting a source, or a whole space."""
+"""Forgetting a source, a single record, or a whole space."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -33,7 +33,10 @@ async def forget_source(
     *,
     dry_run: bool,
 ) -> Report:
-    """For a source that is already forgotten, it erases what has come within reach since."""
+    """The key of a fact, decision or call is its id.
+
+    For what is already forgotten, it erases what has come within reach since.
+    """
     check_may_forget(agent, space)
     view, key_digest = await view_for(memory, agent), memory.ids.digest("key", check_key(key))
 
@@ -51,14 +54,20 @@ async def forget_source(
             stones = [stone for stone in stones if stone.id == id] or [
                 Tombstone(id=id, audience=first.audience, key_digest=key_digest, collection_id=collection_id)
             ]
-        if not stones:
-            raise NotFound(f"There is no source with the key {key!r:.80}. `tenure sources` lists the keys.")
         reckoning = Reckoning(agent, view)
+        record = [] if revisions or collection is not None else await _record(tx, reckoning, key, space)
+        if record and not stones:
+            stones = [Tombstone(id=memory.ids.of("tmb", key), audience=record[0].audience or "", key_digest=key_digest)]
+        if not stones:
+            raise NotFound(
+                f"There is no source with the key {key!r:.80}, and no fact, decision or call written with that id. "
+                "`tenure sources` lists the keys."
+            )
         sweep = Sweep(memory, tx, reckoning)
         left = await traces.unsupported(tx, [id for stone in stones for id in stone.left])
         source_ids = {one.source_id for one in revisions} | {one.owner for one in left if one.label == "Passage"}
         parts = await traces.of_sources(tx, list(source_ids))
-        await sweep.follow([*parts, *left], gone=[id for stone in stones for id in stone.shown])
+        await sweep.follow([*parts, *left, *record], gone=[id for stone in stones for id in stone.shown])
         await sweep.erase()
         reckoning.leave("copy", await traces.with_digests(tx, [one.digest for one in revisions]))
         trail = {"shown": tuple(sorted(sweep.shown)), "left": tuple(sorted(sweep.left))}
@@ -71,6 +80,15 @@ async def forget_source(
         return reckoning.report()
 
     return await carry_out(memory, request, work, dry_run=dry_run)
+
+
+async def _record(tx: Transaction, reckoning: Reckoning, id: str, space: str | None) -> list[Trace]:
+    found = [
+        one for one in await traces.of_record(tx, id) if reckoning.sees(one.audience) and space in (None, one.space)
+    ]
+    for one in found:
+        reckoning.agent.space_to_write(one.space)
+    return found
 
 
 async def _only_source(
@@ -110,9 +128,10 @@ async def forget_space(memory: Memory, agent: Agent, request: Request | None, sp
         drawn = {audience_of(memory, space).id, *(one.id for one in await audiences.in_spaces(tx, [space]))}
         shown = {id for receipt in await traces.receipts_showing(tx, [], list(drawn)) for id in receipt.shown}
         sweep = Sweep(memory, tx, reckoning, apart_from=space)
-        await sweep.follow([], shown & {one.id for one in inside}, await traces.grounds_in(tx, space), list(drawn))
+        gone = {one.id for one in inside if one.id in shown or one.label == "DecisionVersion"}
+        await sweep.follow([], gone, await traces.grounds_in(tx, space), list(drawn))
         keys = set(await traces.keys_in(tx, space))
-        await sweep.erase(receipts=await traces.receipts_cited_in(tx, space), has_key=keys.__contains__)
+        await sweep.erase(receipts=await traces.tasks_of(tx, space), has_key=keys.__contains__)
         reckoning.count(inside)
         named = {one.owner for one in inside if one.label == "Name" and reckoning.sees(one.audience)}
         await count_entities(tx, reckoning, named, space)

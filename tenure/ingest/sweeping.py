@@ -10,6 +10,7 @@ from tenure.graph.sources import Collection
 from tenure.graph.store import Transaction
 from tenure.graph.traces import Trace
 from tenure.ingest import recorded_decisions
+from tenure.ingest.successors import Mention, mentions_of
 from tenure.memory import Memory
 from tenure.memory.erasure import Reckoning
 from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage, Receipt, Revision, Searchable, Stamp
@@ -17,6 +18,8 @@ from tenure.ontology.times import now
 from tenure.ontology.vocabulary import SourceKind, Trust
 
 _QUOTED = 200
+# A prompt shortens a long title.
+_TITLE = 100
 _FORGOTTEN = "(forgotten)"
 
 
@@ -48,13 +51,15 @@ class Sweep:
                 fresh += self._take(await traces.resting_on(tx, self._reckoning.view, evidence))
             ids |= set(_ids(fresh, "Passage", "Fact", "DecisionVersion", "Outcome"))
             self._take(await traces.attached_to(tx, _ids(fresh, "Fact", "DecisionVersion")))
+            mentions = await mentions_of(tx, [id for id in ids if id.startswith("dcv_")])
+            ids |= {one.receipt.id for one in mentions}
             receipts = await traces.receipts_showing(tx, list(ids), drawn) if ids or drawn else []
-            self.shown |= {id for receipt in receipts for id in receipt.shown if id in ids}
+            self.shown |= {id for receipt in receipts for id in (receipt.id, *receipt.shown) if id in ids}
             citing = await traces.citing(tx, [one.id for one in receipts if one.id not in self._receipts])
             self._receipts |= {receipt.id: receipt for receipt in receipts}
             self._citing += [one for one in citing if one.label not in ("Payload", "Outcome")]
             fresh = self._take(one for one in citing if one.label in ("Payload", "Outcome"))
-            fresh += self._take(await self._echoing(receipts, ids))
+            fresh += self._take(await self._echoing(receipts, ids, mentions))
             ids, drawn = set(), ()
             if not fresh:
                 return
@@ -68,22 +73,27 @@ class Sweep:
         self.doomed |= {one.element: one for one in taken}
         return taken
 
-    async def _echoing(self, receipts: Sequence[Receipt], ids: set[str]) -> list[Trace]:
-        """The notes and messages that repeat the prompt of one of these receipts where it showed one of `ids`."""
+    async def _echoing(self, receipts: Sequence[Receipt], ids: set[str], mentions: Sequence[Mention]) -> list[Trace]:
+        """The notes and messages that repeat one of these prompts where it showed one of `ids`, or named it."""
         if not receipts:
             return []
         if self._echoes is None:
             self._echoes = [one.model_copy(update={"text": _flat(one.text)}) for one in await traces.echoes(self._tx)]
         if not self._echoes:
             return []
-        records = await searchables.load(self._tx, self._everything, list(ids & self.shown))
+        places = [(receipt, id, "") for receipt in receipts for id in receipt.shown if id in ids]
+        places += [(one.receipt, one.beside, _flat(one.title)[:_TITLE]) for one in mentions]
+        records = await searchables.load(self._tx, self._everything, list({id for _, id, _ in places}))
         lines = {
-            (number, _opening(records[id], spans))
-            for receipt in receipts
-            for number, (id, spans) in enumerate(zip(receipt.shown, receipt.spans, strict=True), 1)
+            (title, (at := receipt.shown.index(id)) + 1, _opening(records[id], receipt.spans[at]))
+            for receipt, id, title in places
             if id in records
         }
-        found = [echo for echo in self._echoes if any(_has_line(echo.text, *line) for line in lines)]
+        found = [
+            echo
+            for echo in self._echoes
+            if any(title in echo.text and _has_line(echo.text, number, opening) for title, number, opening in lines)
+        ]
         # A document that quotes a prompt is mostly something else.
         documents = {echo.source_id for echo in found if echo.kind is SourceKind.DOCUMENT}
         parts = await traces.of_sources(self._tx, [echo.source_id for echo in found])

@@ -59,6 +59,11 @@ class Agent(BaseModel):
         """Every call is recorded, so an agent that may write nowhere has a space for its calls alone."""
         return f"calls/{self.name}/{self.scope}" if self.scope else f"calls/{self.name}"
 
+    @property
+    def own_space(self) -> str | None:
+        """The only space that it may write, if there is just one."""
+        return self.write[0] if len(self.write) == 1 and not self.write[0].endswith("*") else None
+
     def check_operator(self, action: str) -> None:
         if not self.operator:
             who = "a scoped client" if self.scope else self.name
@@ -69,8 +74,7 @@ class Agent(BaseModel):
 
     def space_to_write(self, requested: str | None) -> str:
         if requested is None:
-            only = len(self.write) == 1 and not self.write[0].endswith("*")
-            requested = self.write[0] if only else DEFAULT_SPACE
+            requested = self.own_space or DEFAULT_SPACE
         if not covers(self.write, check_space(requested)):
             advice = f"Name a space within: {', '.join(self.write)}." if self.write else "It has no write grant."
             raise Forbidden(f"{self.name} may not write to the space {requested!r}. {advice}")
