@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from tenure.errors import TenureError
 from tenure.models.embedder import Embedder, Vectors, normalised
+from tenure.models.llm import LanguageModel
+from tenure.models.parser import Parser, Word
 from tenure.models.recogniser import Recognised, Recogniser
 
 T = TypeVar("T")
@@ -22,8 +24,9 @@ _MOST_CHUNKS = 4
 class Models:
     """Bulk work takes turns on one thread a model, in slices, so that a large ingest holds up no one for long."""
 
-    def __init__(self, embedder: Embedder, spacy_model: str) -> None:
-        self.embedder = embedder
+    def __init__(self, embedder: Embedder, spacy_model: str, extractor: LanguageModel | None = None) -> None:
+        """`extractor` is the language model that ingest may send passages to."""
+        self.embedder, self.extractor = embedder, extractor
         self._spacy_model = spacy_model
         self._bulk = {model: ThreadPoolExecutor(1, model) for model in ("embedder", "NLP pipeline")}
         self._quick = ThreadPoolExecutor(embedder.concurrency, "quick")
@@ -31,6 +34,10 @@ class Models:
     @cached_property
     def _recogniser(self) -> Recogniser:
         return Recogniser(self._spacy_model)
+
+    @cached_property
+    def _parser(self) -> Parser:
+        return Parser(self._spacy_model)
 
     async def embed_one(self, text: str) -> list[float]:
         vectors = await _run(self._quick, "embedder", lambda: self.embedder.embed([text]))
@@ -52,6 +59,9 @@ class Models:
 
     async def recognise(self, texts: Sequence[str]) -> list[list[Recognised]]:
         return await self._in_slices("NLP pipeline", lambda part: self._recogniser.recognise(part), texts)
+
+    async def parse(self, sentences: Sequence[str]) -> list[list[Word]]:
+        return await self._in_slices("NLP pipeline", lambda part: self._parser.parse(part), sentences)
 
     async def _in_slices(self, model: str, work: Callable[[Sequence[str]], list[T]], texts: Sequence[str]) -> list[T]:
         results: list[T] = []

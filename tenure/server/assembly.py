@@ -15,6 +15,7 @@ from tenure.memory import Memory
 from tenure.memory.evolution import with_ontology
 from tenure.memory.mentions import keep_linking
 from tenure.models.embedder import Embedder
+from tenure.models.llm import LanguageModel
 from tenure.models.pool import Models
 from tenure.ontology.pack import shipped_packs
 from tenure.ontology.rules import Ontology
@@ -28,7 +29,19 @@ log = logging.getLogger(__name__)
 
 def load_models(settings: Settings) -> Models:
     """Fetches every model, so that the first start is the last to need the network."""
-    return Models(load_embedder(settings), spacy_model(settings.cache, log.info))
+    extractor = _extractor(settings)
+    return Models(load_embedder(settings), spacy_model(settings.cache, log.info), extractor)
+
+
+def _extractor(settings: Settings) -> LanguageModel | None:
+    """A model that is set is checked, even if ingest is not to use it."""
+    if settings.llm is None:
+        if settings.llm_extraction:
+            raise SetupError("TENURE_LLM_EXTRACTION is on, and TENURE_LLM names no model. Set that, or turn this off.")
+        return None
+    url, key = settings.llm_url, settings.llm_key
+    model = LanguageModel(settings.llm, str(url) if url else None, key.get_secret_value() if key else None)
+    return model if settings.llm_extraction else None
 
 
 async def open_store(store: Store, settings: Settings, endpoint: Endpoint, embedder: Embedder) -> StoreInfo:
