@@ -55,7 +55,9 @@ async def find(models: Models, ontology: Ontology, passages: Sequence[tuple[Sett
 def _cued(index: int, setting: Setting, decisions: bool, grammar: Grammar) -> Iterator[_Cued]:
     before = ""
     for start, end in sentences(setting.text):
-        written, previous, before = setting.text[start:end], before, setting.text[start:end]
+        written, previous = setting.text[start:end], before
+        # A run of sentences that open with a pronoun is all about one thing.
+        before = before if relations.PRONOUN.match(written) else written
         if len(written) > _LONGEST or _NOT_PROSE.search(written):
             continue
         text = plain(written, setting)

@@ -23,13 +23,19 @@ _COMMITTING = (
     "use|adopt|switch|migrate|standardi[sz]e|replace|drop|remove|retire|deprecate|discontinue|defer|postpone|reuse"
     "|go (?:with|ahead)|stick (?:with|to)|stay (?:with|on)|stop using|move to|(?:keep|continue) using"
 )
+# After a formal "we will", these too set a course. After "we'll", they are mostly small talk.
+_BUILDING = (
+    "run|create|build|deploy|store|host|automate|require|enforce|ensure|treat|allow|support|provide|introduce"
+    "|implement|split|rename|execute|serve"
+)
 _WILL = re.compile(
     r"\b[Ww]e(?: will| shall|['’]ll|(?: are|['’]re) going to| won['’]t)(?: not| no longer| now| therefore| also)? "
     rf"(?=(?:{_COMMITTING})\b)|\b[Ww]e(?: are|['’]re) (?=going with\b)"
+    rf"|\b[Ww]e (?:will|shall)(?: not)? (?=(?:{_BUILDING})\b)"
 )
 _CUE = re.compile(rf"\b(?:{'|'.join(_DECIDED)})\b|{_WILL.pattern}|\b[Dd]ecision (?:is|was) (?:made |taken )?to\b")
-_LABEL = re.compile(r"(?:decision|decided|agreed|resolved)\s?: ((?:\S+ ){2,}\S+)", re.IGNORECASE)
-_OPEN = re.compile(r"\b(?:tb[dc]|pending|none|not yet|no decision|needed|to be|undecided|whether|deferred)\b", re.I)
+_LABEL = re.compile(r"(?:decision|decided|agreed|resolved|chosen option)\s?: ((?:\S+ ){2,}\S+)", re.IGNORECASE)
+_OPEN = re.compile(r"\b(?:tb[dc]|pending|none|not yet|no decision|needed|to be|undecided|whether|deferred)\b|^\W?\[", re.I)
 _UNDONE = re.compile(
     r"\?|~~|\b(?:initially|originally|at first|previously|almost|nearly|but (?:then|later|now)|changed \w+ minds?"
     r"|revers\w+|tentativ\w+|provisionally)\b",

@@ -86,6 +86,8 @@ def _bearers(word: Word) -> list[Word]:
     """What is said to be this: X in "X is a member" and in "X, a member"."""
     if word.head and word.role in ("attr", "acomp") and word.head.text in _BE:
         return _subjects(word.head)
+    if word.head and word.role == "conj" and word.head.role == "attr":
+        return _bearers(word.head)
     return [word.head] if word.head and word.role == "appos" and word.under("det") else []
 
 

@@ -79,6 +79,7 @@ def stem(word: str) -> str:
 def grammar_of(ontology: Ontology) -> Grammar:
     also = {predicate: phrases.split(", ") for predicate, phrases in _ALSO.items()}
     also["located_in"] += (f"is a {site} in" for site in SITES)
+    also["located_in"] += (f"is a {part} of" for part in ("township", "municipality", "district", "suburb", "commune"))
     also["works_at"] += (f"is a {job} at" for job in _JOBS.split())
     frames: dict[str, list[Frame]] = defaultdict(list)
     for predicate, relation in ontology.relations.items():

@@ -43,15 +43,15 @@ def relations(sentence: Sentence, words: Sequence[Word], grammar: Grammar) -> It
             if not _holds(word, frame):
                 continue
             rule = ontology.relations[frame.predicate]
-            objects = players(word, frame.object)
+            objects, where = players(word, frame.object), None
             # "In Porto, Portugal" is an address and not a list. And two owners would conflict with each other.
             if rule.range == ["Place"]:
-                objects = objects[:1]
+                objects, where = objects[:1], "Place" if _kind_of(word) else None
             elif rule.cardinality == "one" and len(objects) > 1:
                 continue
             for one, other in product(players(word, frame.subject), objects):
                 subject = _typed(ontology, _thing(sentence, one, _kind_of(word)), rule.domain)
-                object = _typed(ontology, _thing(sentence, other), rule.range)
+                object = _typed(ontology, _thing(sentence, other, where), rule.range)
                 if subject and object and subject.name.lower() != object.name.lower():
                     yield Statement(*sentence.span, subject, frame.predicate, object, extracted=True)
 

@@ -28,6 +28,8 @@ _GENERIC = re.compile(
     r"\w+(?:al|ive|ent|ble|ed|est|ous|ful|stream|lying)|same|new|old|whole|entire|first|second|last|next|main|only"
     r"|right|wrong|target|source|default|remote|parent|web|following|existing|resulting|calling|corresponding"
 )
+# With the name before it, such a word names a system: "the Acme dashboard".
+_SYSTEMS = ("dashboard", "proxy", "operator", "controller", "server", "gateway", "pipeline", "backend", "frontend")
 # Capitals that name a kind of thing, a time or a nation's people.
 _NOT_A_NAME = re.compile(
     r"(?:api|ui|url|uri|cli|sdk|id|pr|cr|crd|adr|pep|rfc|ci|os|ai|ok|vm|ip)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
@@ -85,6 +87,9 @@ def simplify(text: str, setting: Setting, kinds: Mapping[str, str]) -> tuple[str
         if noun and (type := kinds.get(noun[1])):
             end += noun.end()
             thing = thing if thing.stated else Thing(thing.name, (type,))
+        elif noun and noun[1] in _SYSTEMS and not thing.types:
+            end += noun.end()
+            thing = Thing(thing.name + noun[0], ("Service",))
         simple += re.sub(r"\b[Tt]he $", "", text[done:start])
         things[len(simple)] = thing
         simple, done = simple + STAND_IN, end
@@ -128,4 +133,5 @@ def _is_function_word(word: str, setting: Setting, *, first: bool) -> bool:
 def _opens_as_a_name(name: str, setting: Setting) -> bool:
     """Any word has a capital at the start of a sentence."""
     inner = re.search(rf"[a-z,] {re.escape(name)}\b", setting.text)
-    return not name[1:].islower() or normalise(name) in setting.guesses or bool(inner)
+    defined = re.search(rf"{re.escape(name)} ?(?:\([^()]*\) )?is an? [\w -]+ in [A-Z]", setting.text)
+    return not name[1:].islower() or normalise(name) in setting.guesses or bool(inner or defined)
