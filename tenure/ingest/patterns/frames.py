@@ -41,7 +41,8 @@ SITES = {
     **dict.fromkeys(
         """village town city district county municipality community settlement locality suburb neighborhood commune
         neighbourhood township parish region province island lake river mountain park building street station airport
-        stadium museum church hotel hospital factory warehouse office campus""".split(),
+        stadium museum church hotel hospital factory warehouse office campus hamlet townland borough
+        valley bay beach waterfall glacier peak forest harbour harbor bridge dam castle palace monument temple farm""".split(),
         "Place",
     ),
     **dict.fromkeys("company firm startup bank school college university charity agency".split(), "Organization"),

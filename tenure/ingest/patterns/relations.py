@@ -78,12 +78,18 @@ def _thing(sentence: Sentence, word: Word, kind: str | None = None) -> Thing | N
         # "The town of X" is X, and "a district of X" is not.
         if named and any(one.text == "the" for one in word.under("det")) and not word.under("amod", "compound"):
             thing, kind = sentence.things.get(named[0].start), SITES[word.text]
-    # "Each Pod" and "a Secret" are kinds of thing, and "Ana's Postgres" or "Python 2" is not quite the thing named.
-    if thing is None or (word.start in sentence.things and word.under("det", "poss", "compound", "nummod")):
-        return None
-    if word.start in sentence.things and any(link.text == "of" for link in word.under("prep")):
+    elif thing is None and word.tag == "NN":
+        # "Its sister company Acme"
+        thing = next((sentence.things.get(one.start) for one in word.under("appos") if not one.children), None)
+    if thing is None or (word.start in sentence.things and _is_narrowed(sentence, word)):
         return None
     return Thing(thing.name, (kind,)) if kind and not thing.types else thing
+
+
+def _is_narrowed(sentence: Sentence, name: Word) -> bool:
+    """Neither "each Pod", nor "Ana's Postgres", "Python 2" or "Acme of Texas" is quite the thing that is named."""
+    joined = any(one.start in sentence.things for one in name.under("compound"))
+    return joined or bool(name.under("det", "poss", "nummod")) or any(one.text == "of" for one in name.under("prep"))
 
 
 def _typed(ontology: Ontology, thing: Thing | None, allowed: Sequence[str]) -> Named | None:
