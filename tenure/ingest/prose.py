@@ -27,9 +27,12 @@ _NOT_PEOPLE = frozenset({"ai", "assistant", "developer", "function", "human", "m
 
 @dataclass(slots=True)
 class Prose:
+    """`asked` are the starts of the passages that were for a language model to read."""
+
     statements: list[Statement] = field(default_factory=list)
     decisions: list[Span] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    asked: set[int] = field(default_factory=set)
 
 
 async def read_prose(memory: Memory, sources: Sequence[Analysed]) -> list[Prose]:
@@ -48,6 +51,7 @@ async def read_prose(memory: Memory, sources: Sequence[Analysed]) -> list[Prose]
         answers = await asking.ask(model, memory.ontology, [setting for _, _, setting, _ in places])
         for (index, start, _, decides), asked in zip(places, answers, strict=True):
             _add(read[index], asked.found, start, decides=decides)
+            read[index].asked.add(start)
             failures.update([(index, asked.failure)] if asked.failure else [])
         for (index, failure), count in failures.items():
             passages = "1 passage" if count == 1 else f"{count:,} passages"

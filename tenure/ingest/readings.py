@@ -44,13 +44,14 @@ class Said:
 
 @dataclass(slots=True)
 class Reading:
-    """`vectors` are by text, and lack those of what is stored already."""
+    """`vectors` are by text, and lack those of what is stored already. `asked` is as in `Prose`."""
 
     said: list[Said] = field(default_factory=list)
     names: dict[str, EntityName] = field(default_factory=dict)
     newcomers: list[Newcomer] = field(default_factory=list)
     vectors: dict[str, Vectors] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    asked: set[int] = field(default_factory=set)
 
 
 async def prepare(memory: Memory, write: Write, sources: Sequence[tuple[str, Trust, Analysed]]) -> dict[str, Reading]:
@@ -77,7 +78,7 @@ async def _read(memory: Memory, write: Write, sources: dict[str, Analysed], read
     checked: dict[str, list[tuple[Statement, list[Mention]]]] = {}
     for (id, one), prose in zip(sources.items(), await read_prose(memory, list(sources.values())), strict=True):
         reading, fitting = readings[id], []
-        reading.warnings += prose.warnings
+        reading.warnings, reading.asked = prose.warnings, prose.asked
         reading.said += (_decision(one, span) for span in prose.decisions)
         for statement in (*one.document.statements, *prose.statements):
             try:

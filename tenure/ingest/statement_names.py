@@ -164,7 +164,8 @@ async def newcomers(memory: Memory, write: Write, claims: Iterable[EntityName]) 
     stated = {name.entity_id for name in known if name.stated}
     found: dict[str, Newcomer] = {}
     by_family: dict[str, list[Newcomer]] = defaultdict(list)
-    for id, claim in by_id.items():
+    for id in sorted(by_id.keys() - {name.id for name in known}):
+        claim = by_id[id]
         terms = likeness.match_terms(_kind(memory, claim), claim.text)
         found[id] = Newcomer(claim, memory.ontology.family(claim.type), terms, [])
         if terms and claim.entity_id not in stated:

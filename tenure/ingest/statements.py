@@ -65,7 +65,11 @@ async def update(
             else:
                 new.append((record, said, reading))
             grounds.append(((kept or record).id, record.passage_id or ""))
-    await _withdraw(memory, tx, write, [old for olds in before.values() for old in olds], at)
+    missed = [old for olds in before.values() for old in olds]
+    asked = [passage for id, reading in read.items() for passage in by_source[id] if passage.start in reading.asked]
+    quoted = await _still_quoted(tx, write, missed, asked)
+    grounds += quoted.items()
+    await _withdraw(memory, tx, write, [old for old in missed if old.id not in quoted], at)
     for start in range(0, len(new), _BATCH):
         await _create(memory, tx, new[start : start + _BATCH])
     for start in range(0, len(grounds), 10 * _BATCH):
@@ -172,6 +176,24 @@ def _decision(memory: Memory, id: str, said: Said, passage: Passage) -> Decision
         span=_span(said, passage),
         **_stamp(passage),
     )
+
+
+async def _still_quoted(
+    tx: Transaction, write: Write, missed: Sequence[Record], asked: Sequence[Passage]
+) -> dict[str, str]:
+    """By record, the passage that still has its words. A model that fails, or answers otherwise today, ends nothing."""
+    extracted = [one for one in missed if one.extracted]
+    if not (extracted and asked):
+        return {}
+    earlier = await searchables.load(tx, write.view, [one.passage_id or "" for one in extracted])
+    found: dict[str, str] = {}
+    for one in extracted:
+        if isinstance(old := earlier.get(one.passage_id or ""), Passage):
+            quote = old.text[slice(*one.span)]
+            for passage in asked:
+                if (passage.source_id, passage.trust) == (one.source_id, one.trust) and quote in passage.text:
+                    found.setdefault(one.id, passage.id)
+    return found
 
 
 async def _withdraw(memory: Memory, tx: Transaction, write: Write, gone: Sequence[Record], at: Instant) -> None:

@@ -93,6 +93,17 @@ def test_a_failure_is_a_warning_and_the_document_is_stored(asking, endpoint, scr
     assert [decision.title for decision in asking.decisions()] == ["We agreed to freeze deploys."]
 
 
+def test_a_fact_stays_while_its_quote_does_whatever_the_model_says_later(asking, endpoint):
+    endpoint.script = 200, json.dumps({"facts": [OWNED]})
+    asking.remember(TEXT, key="n")
+    [fact] = asking.facts(("Service", "Ledger"))
+    endpoint.script = 401, ""
+    asking.remember(f"Minutes. {TEXT}", key="n")
+    assert [one.id for one in asking.facts(("Service", "Ledger"))] == [fact.id]
+    asking.remember("Ledger has no owner.", key="n")
+    assert not list(asking.facts(("Service", "Ledger")))
+
+
 def test_one_malformed_fact_costs_no_other():
     asked = read_answer(json.dumps({"facts": [{"subject": 3}, None, OWNED], "decisions": [7]}), Setting(TEXT))
     assert len(asked.found.statements) == 1 and asked.failure
