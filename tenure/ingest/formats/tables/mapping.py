@@ -54,11 +54,11 @@ class TableMapping(_Part):
     separator: str | None = None
     encoding: str | None = None
 
-    @field_validator("attributes", "relations", "sheet", mode="before")
+    @field_validator("*", mode="before")
     @classmethod
     def _not_blank(cls, given: object) -> object:
         if given is None:
-            raise ValueError("nothing follows it. Indent what belongs under it, or remove it")
+            raise ValueError("nothing follows it. Give it a value (in quotes, if that begins with #), or remove it")
         return given
 
     @field_validator("header_row", mode="before")

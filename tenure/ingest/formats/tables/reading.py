@@ -1,6 +1,6 @@
 """A table's file and its mapping as a document."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from tenure.errors import InvalidInput
@@ -42,7 +42,7 @@ def read(file: File, mapping_key: str | None) -> Document:
                 remarks.general.append("The table has a header and no rows, so it gives no facts.")
     subjects = (one.subject for table in mapped for _, one in table.subjects)
     keyed = {(ontology.family(one.type), one.key): one for one in subjects if one.key}
-    stated = (pair for table in mapped for pair in table.statements(keyed))
+    stated = [pair for table in mapped for pair in table.statements(keyed)]
     statements = tuple(_without_contradictions(stated, ontology, remarks))
     return Document(text.text, sections=tuple(text.sections), statements=statements, warnings=remarks.sentences())
 
@@ -91,14 +91,18 @@ def _text(file: File, mappings: list[Written]) -> str:
 
 
 def _without_contradictions(
-    stated: Iterable[tuple[Row, Statement]], ontology: Ontology, remarks: Remarks
+    stated: Sequence[tuple[Row, Statement]], ontology: Ontology, remarks: Remarks
 ) -> Iterator[Statement]:
     """Where a predicate holds one value and two rows differ on it from the same day, the first row's stands."""
+    # An attribute such as an email address tells namesakes apart as a key does.
+    keys = {type: ontology.keys(type) for type in ontology.types}
+    marks = {(one.start, one.subject): one.value for _, one in stated if one.predicate in keys[one.subject.type]}
     first: dict[object, tuple[Row, object]] = {}
     for row, one in stated:
         if one.predicate and ontology.holds_one(one.predicate):
             who, what = _identity(one.subject, ontology), _identity(one.object, ontology) if one.object else one.value
-            earlier, stands = first.setdefault((who, one.predicate, one.valid_from), (row, what))
+            mark = None if one.subject.key else marks.get((one.start, one.subject))
+            earlier, stands = first.setdefault((who, mark, one.predicate, one.valid_from), (row, what))
             if what != stands:
                 remarks.add(
                     row,
