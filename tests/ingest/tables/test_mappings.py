@@ -45,7 +45,9 @@ def column(attribute, cells, option=""):
         [HEADER, *ROWS, [], ["Total projects", "", "3234.5", ""]],
         [["", row[0], row[1], "", *row[2:], ""] for row in (HEADER, *ROWS)],
         [row[::-1] for row in (HEADER, *ROWS)],
-        [["City", "Size"], ["Oslo", "5"], [], HEADER, *ROWS, [], ["Notes"], ["Topic", "Page"], ["Tax", "3"]],
+        [["City", "Size"], ["Oslo", "5"], [], HEADER, *ROWS],
+        [HEADER, ["-", "-", "-", "-"], *ROWS],
+        [row[::-1] for row in (HEADER, *ROWS, ["Total", "", "3234.5", ""])],
     ],
 )
 def test_untidy_files_give_the_facts_of_a_clean_one(rows):
@@ -134,6 +136,22 @@ def test_bad_rows_cost_only_their_own_facts_and_stay_searchable():
     assert document.text[last.start : last.end] == places(document)["row 6"]
 
 
+def test_rows_below_an_empty_one_are_never_dropped_in_silence():
+    late = read(csv_file([HEADER, ROWS[0], [], ["Cirrus", "Core", "TBD", "TBD"], ROWS[1]]), MAPPING)
+    assert (len(facts(late)), late.warnings) == (7, ())
+    other = read(csv_file([HEADER, *ROWS, [], ["Notes"], ["Topic", "Page"], ["Tax", "3"]]), MAPPING)
+    assert facts(other) == FACTS
+    assert other.warnings == ("The table from row 6 has no column 'Project', so it gives no facts.",)
+
+
+def test_a_title_or_a_wide_header_cell_costs_no_row():
+    def merge(book):
+        book["S"].merge_cells("B2:C2")
+
+    book = workbook(merge, S=[["Name"], ["Name", "Address"], ["Ann", "Oslo", "NO"], ["Ben", "Rome", "IT"]])
+    assert [one.subject.name for one in read(book, "type: Person\nname: Name", "t.xlsx").statements] == ["Ann", "Ben"]
+
+
 def test_warnings_are_bounded():
     assert column("budget", ["x"] * 500)[1].endswith("row 22 and 479 more.")
     assert len(read(csv_file([HEADER, *ROWS * 99, *(["a"] * size for size in range(5, 99))]), MAPPING).warnings) == 51
@@ -150,6 +168,7 @@ def test_a_company_called_total():
     [
         ("uses: {type: Service, name: B}", "auth, mail (eu, us)", ["auth", "mail (eu, us)"]),
         ("uses: {type: Service, name: B}", "a, b; c\nd", ["a, b", "c", "d"]),
+        ("uses: {type: Service, name: B}", "a, b,\nc", ["a", "b", "c"]),
         ("uses: {type: Service, name: B, split: /}", "a/b", ["a", "b"]),
         ("works_at: B", "Acme, Inc., Initech", ["Acme, Inc.", "Initech"]),
         ("reports_to: B", "Doe, Jane", ["Doe, Jane"]),
@@ -197,7 +216,7 @@ def test_sheets_and_several_mappings():
 
 def test_nested_json():
     value = {"core": {"lead": {"name": "Ann"}, "tools": [{"name": "a, b"}, {"name": "c"}]}, "edge": {"lead": None}}
-    mapping = "type: Team\nname: key\nrelations: {led_by: lead.name, uses: {type: Service, name: tools.name, split: none}}"
+    mapping = "type: Team\nname: key\nrelations: {led_by: lead.name, uses: {type: Service, name: tools.name}}"
     assert [name for *_, name in facts(read(json.dumps(value), mapping, "t.json"))] == ["Ann", "a, b", "c"]
 
 

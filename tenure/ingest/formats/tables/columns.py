@@ -1,6 +1,6 @@
 """Find the columns that a mapping names, and the tables that have them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from tenure.errors import InvalidInput
@@ -32,7 +32,7 @@ def find(columns: dict[int, Column], name: str) -> list[int]:
     return []
 
 
-def tables_for(written: Written, tables: Sequence[Table], key: str, remarks: list[str]) -> list[Table]:
+def tables_for(written: Written, tables: Sequence[Table], key: str) -> list[Table]:
     """Those on its sheets that have all of its columns."""
     mapping = written.mapping
     wanted = list(mapping.columns())
@@ -44,11 +44,7 @@ def tables_for(written: Written, tables: Sequence[Table], key: str, remarks: lis
             table, missing = min(zip(there, lacking, strict=True), key=lambda pair: len(pair[1]))
             path, name = missing[0]
             raise InvalidInput(f"{written.layout.place(path)}: {_where(key, table)} {_has_no(table, name)}")
-        for table, missing in zip(there, lacking, strict=True):
-            if not missing:
-                chosen.append(table)
-            elif len(missing) * 2 < len(wanted) and table.rows:
-                remarks.append(f"No facts from {table.rows[0].place} on: that table {_has_no(table, missing[0][1])}")
+        chosen += [table for table, missing in zip(there, lacking, strict=True) if not missing]
     sheets = list(dict.fromkeys(table.sheet or "$" for table in chosen))
     if len(sheets) > 1 and not mapping.sheet:
         raise InvalidInput(
@@ -56,6 +52,24 @@ def tables_for(written: Written, tables: Sequence[Table], key: str, remarks: lis
             f"Say which to read, as in `sheet: {sheets[0]}` or `sheet: [{', '.join(sheets[:_NAMES_OFFERED])}]`."
         )
     return list({id(table): table for table in chosen}.values())
+
+
+def passed_over(written: Written, tables: Sequence[Table], mapped: Sequence[Table]) -> Iterator[str]:
+    """Rows that the user may have meant: on the sheet of a mapped table, or under most of the mapping's columns."""
+    wanted = [name for _, name in written.mapping.columns()]
+    read, sheets = set(map(id, mapped)), {table.sheet for table in mapped if table.header}
+    for table in tables:
+        missing = [name for name in wanted if not find(table.columns, name)]
+        meant = not written.mapping.sheet or any(is_sheet(table.sheet, name) for name in written.mapping.sheet)
+        near = table.sheet in sheets or len(missing) * 2 < len(wanted)
+        if meant and near and missing and table.rows and id(table) not in read and not _precedes(table, mapped):
+            yield f"The table from {(table.header or table.rows)[0].place} has no column {missing[0]!r:.80}, so it gives no facts."
+
+
+def _precedes(table: Table, mapped: Sequence[Table]) -> bool:
+    """What stands above the first header that fits is details of the export, or another matter."""
+    starts = [one.header[0].number for one in mapped if one.sheet == table.sheet and one.header]
+    return table.rows[-1].number < min(starts, default=0)
 
 
 def check_sheets(written: Written, names: Sequence[str | None], key: str) -> None:

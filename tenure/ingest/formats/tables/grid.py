@@ -29,6 +29,11 @@ class Cell(NamedTuple):
     def says_nothing(self) -> bool:
         return bool(_NOTHING.fullmatch(self.text))
 
+    @property
+    def is_placeholder(self) -> bool:
+        """It stands for a missing number, date or name, though as text it may mean something."""
+        return self.says_nothing or self.text.lower() in ("none", "unknown", "tbd", "tba", "unassigned")
+
 
 @dataclass(slots=True)
 class Row:

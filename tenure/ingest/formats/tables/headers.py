@@ -29,7 +29,7 @@ def usual_kinds(rows: Sequence[Row]) -> dict[int, Kind]:
     counts: dict[int, Counter[Kind]] = {}
     for row in rows:
         for index, cell in row.own.items():
-            if not cell.says_nothing:
+            if not cell.is_placeholder:
                 counts.setdefault(index, Counter())[kind(cell)] += 1
     return {index: count.most_common(1)[0][0] for index, count in counts.items()}
 
@@ -61,15 +61,17 @@ def contrasts(row: Row, others: Sequence[Row]) -> bool:
     """Whether it has labels in all the columns where the others have numbers or dates, of which there is one."""
     usual = usual_kinds(others)
     cells = [(cell, usual[index]) for index, cell in row.cells.items() if usual.get(index, "word") != "word"]
-    return bool(cells) and all(kind(cell) != other and not cell.says_nothing for cell, other in cells)
+    return bool(cells) and all(kind(cell) != other and not cell.is_placeholder for cell, other in cells)
 
 
 def continues_header(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     """Whether it is a further row of the header: the names under merged groups, or units."""
     if row.number != upper.number + 1 or not below or not has_labels(row, below):
         return False
-    if len(upper.own) < len(upper.cells):
-        return True
+    if any(cell.spread and index in row.own for index, cell in upper.cells.items()):
+        first = min(upper.cells)
+        if row.bold or row.cells.get(first, upper.cells[first]) == upper.cells[first]:
+            return True
     texts = [cell.text for cell in upper.cells.values()]
     grouped = len(set(texts)) < len(texts) or not upper.cells.keys() >= row.cells.keys()
     units = min(row.cells) > min(upper.cells) or all(cell.text[0] in "([" for cell in row.cells.values())

@@ -158,7 +158,9 @@ def _flatten(value: object, label: str) -> Iterator[tuple[str, Cell]]:
         for key, one in value.items():
             yield from _flatten(one, f"{label}.{tidy(key)}" if label else tidy(key))
     elif not isinstance(value, list):
-        yield label, _cell(value)
+        cell = _cell(value)
+        # Text within a list is one item of it, whatever commas it holds.
+        yield label, cell._replace(value=(cell.text,)) if type(value) is str and _INDEX.search(label) else cell
     elif _has_records(value):
         for index, one in enumerate(value):
             yield from _flatten(one, f"{label}[{index}]")

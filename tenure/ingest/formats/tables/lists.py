@@ -8,9 +8,7 @@ from tenure.ingest.formats.tables.values import BadValue, text_of
 from tenure.ontology.names import normalise_organisation
 from tenure.ontology.rules import Ontology
 
-_PLAIN_BREAK = re.compile(r"[;\n|]")
 _COMMA = re.compile(r"[,，、](?![^()]*\))")
-_NOBODY = {"none", "unknown", "tbd", "tba", "unassigned"}
 
 
 def names_in(cell: Cell, target: Target, holds_one: bool, ontology: Ontology) -> list[str]:
@@ -22,12 +20,12 @@ def names_in(cell: Cell, target: Target, holds_one: bool, ontology: Ontology) ->
         parts = [text] if target.split.lower() == "none" else text.split(target.split)
     elif holds_one:
         parts = re.split("[;|]", text)
-    elif _PLAIN_BREAK.search(text):
-        parts = _PLAIN_BREAK.split(text)
+    elif re.search("[;|]", text):
+        parts = re.split(r"[;|\n]", text)
     else:
-        parts = _at_commas(text, target.type or "", ontology)
+        parts = [part for line in text.split("\n") for part in _at_commas(line, target.type or "", ontology)]
     names = [" ".join(part.split()) for part in parts]
-    names = [name for name in names if not Cell(name).says_nothing and name.lower() not in _NOBODY]
+    names = [name for name in names if not Cell(name).is_placeholder]
     if holds_one and len(set(names)) > 1:
         raise BadValue("names several, and the relation holds one. If it is one name, write `split: none`")
     return names
@@ -35,8 +33,8 @@ def names_in(cell: Cell, target: Target, holds_one: bool, ontology: Ontology) ->
 
 def _at_commas(text: str, type: str, ontology: Ontology) -> list[str]:
     parts: list[str] = []
-    for part in _COMMA.split(text):
-        if parts and part.strip() and normalise_organisation(f"name {part}") == "name":
+    for part in filter(str.strip, _COMMA.split(text)):
+        if parts and normalise_organisation(f"name {part}") == "name":
             parts[-1] += f",{part}"
         else:
             parts.append(part)

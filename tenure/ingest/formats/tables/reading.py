@@ -7,7 +7,7 @@ from tenure.errors import InvalidInput
 from tenure.ingest.document import Document, Named, Statement
 from tenure.ingest.formats.decoding import decode
 from tenure.ingest.formats.file import File, NotContent
-from tenure.ingest.formats.tables.columns import check_sheets, is_sheet, tables_for
+from tenure.ingest.formats.tables.columns import check_sheets, is_sheet, passed_over, tables_for
 from tenure.ingest.formats.tables.delimited import read_delimited
 from tenure.ingest.formats.tables.grid import Row, Table
 from tenure.ingest.formats.tables.json_records import read_json
@@ -32,19 +32,24 @@ def read(file: File, mapping_key: str | None) -> Document:
         if row.fault:
             remarks.add(row, row.fault)
     text = Passages(tables)
-    mapped = []
-    for written in mappings:
-        check_sheets(written, [table.sheet for table in tables], file.key)
-        if written.mapping.type:
-            chosen = tables_for(written, tables, file.key, remarks.general)
-            mapped += [MappedTable(table, written, ontology, text, remarks) for table in chosen]
-            if not any(table.rows for table in chosen):
-                remarks.general.append("The table has a header and no rows, so it gives no facts.")
+    mapped = [MappedTable(table, one, ontology, text, remarks) for one, table in _pairs(file, mappings, tables, remarks)]
     subjects = (one.subject for table in mapped for _, one in table.subjects)
     keyed = {(ontology.family(one.type), one.key): one for one in subjects if one.key}
     stated = [pair for table in mapped for pair in table.statements(keyed)]
     statements = tuple(_without_contradictions(stated, ontology, remarks))
     return Document(text.text, sections=tuple(text.sections), statements=statements, warnings=remarks.sentences())
+
+
+def _pairs(file: File, mappings: list[Written], tables: list[Table], remarks: Remarks) -> list[tuple[Written, Table]]:
+    for written in mappings:
+        check_sheets(written, [table.sheet for table in tables], file.key)
+    typed = [written for written in mappings if written.mapping.type]
+    pairs = [(written, table) for written in typed for table in tables_for(written, tables, file.key)]
+    for written in typed:
+        remarks.general += passed_over(written, tables, [table for _, table in pairs])
+        if not any(table.rows for one, table in pairs if one is written):
+            remarks.general.append("The table has a header and no rows, so it gives no facts.")
+    return pairs
 
 
 def _tables(file: File, mappings: list[Written], remarks: list[str]) -> list[Table]:

@@ -90,7 +90,7 @@ class _Finder:
         rows, table = self._rows, Table(self._sheet.name, epoch=self._sheet.epoch)
         near = range(start, len(rows) if self._given else min(len(rows), start + _LONGEST_PREAMBLE))
         at = next((one for one in near if not headers.is_title(rows[one], self._block(one))), start)
-        named = next((one for one in near if self._is_named(rows[one])), None)
+        named = next((one for one in (at, *near) if self._is_named(rows[one])), None)
         # Rows above the named header are a table of their own if they are more than a few lines of details.
         if named is not None and ((first and self._given) or named <= at + 1 or not self._is_table(at, named)):
             at = named

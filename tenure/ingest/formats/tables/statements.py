@@ -49,7 +49,7 @@ class MappedTable:
         for row in (*table.below, *(row for row in table.rows if summing.get(id(row)) is False)):
             if self._columns[self._mapping.name or ""][0] in row.own:
                 remarks.add(row, f"it was taken for a {'total' if id(row) in summing else 'note'}, and gives no facts")
-        self._rows = [row for row in table.rows if not row.fault and id(row) not in summing and not _is_banner(row)]
+        self._rows = [row for row in table.rows if not row.fault and id(row) not in summing and not _is_decoration(row)]
         self._values = {}
         for index, *_ in self._columns.values():
             cells = [row.cells[index] for row in self._rows if index in row.cells]
@@ -154,9 +154,9 @@ class MappedTable:
         return f"{self._label(index)!r:.80}" + (f" (column {letters(index)})" if self._table.header else "")
 
 
-def _is_banner(row: Row) -> bool:
-    """One cell merged across the table heads the rows below it."""
-    return len(row.own) == 1 < len(row.cells)
+def _is_decoration(row: Row) -> bool:
+    """One cell merged across the table, which heads the rows below it, or a rule of dashes."""
+    return len(row.own) == 1 < len(row.cells) or all(cell.says_nothing for cell in row.cells.values())
 
 
 def _name(cell: Cell) -> str | None:

@@ -13,7 +13,8 @@ _WORD = (
     r"(?:(?:grand|sub|sous)[- ]?)?tota(?:ls?|al|le|lt|ux)(?: general)?|(?:gesamt|zwischen)?summe|(?:ins)?gesamt"
     r"|sum|summa|suma|somme|average|razem|итого|всего|合計|合计|总计|합계"
 )
-_SUMMED = 1000
+_LONGEST_GROUP = 1000
+_HINT = re.compile(_WORD)
 _EXACT = re.compile(rf"(?:{_WORD})\W*")
 _WITHIN = re.compile(rf"(?:{_WORD})\b.*|.*\b(?:{_WORD})\W*")
 
@@ -22,14 +23,16 @@ def totals(rows: Sequence[Row]) -> Iterator[tuple[Row, bool]]:
     """Each with whether that is certain. A company can be called Total, so the word alone is not enough."""
     start = 0
     for at, row in enumerate(rows):
-        label, *others = (row.own or row.cells).values()
-        text = fold(label.text[:100])
-        if not _WITHIN.fullmatch(text) or any(kind(cell) == "word" and not cell.says_nothing for cell in others):
+        if not any(_HINT.search(fold(cell.text[:100])) for cell in row.cells.values()):
             continue
-        exact = bool(_EXACT.fullmatch(text))
-        adds_up = (exact or at - start > 1) and _adds_up(row, rows[max(start, at - _SUMMED) : at])
-        if exact or adds_up:
-            yield row, adds_up or at == len(rows) - 1 or at == start > 0
+        labels = [cell for cell in row.own.values() if not cell.says_nothing and kind(cell) == "word"]
+        if len(labels) != 1 or not _WITHIN.fullmatch(text := fold(labels[0].text[:100])):
+            continue
+        if _EXACT.fullmatch(text):
+            yield row, len(row.own) == 1 or at == start > 0 or _adds_up(row, rows[start:at])
+            start = at + 1
+        elif 1 < at - start < _LONGEST_GROUP and _adds_up(row, rows[start:at]):
+            yield row, True
             start = at + 1
 
 

@@ -19,7 +19,6 @@ from tenure.ontology.pack import Datatype
 T = TypeVar("T")
 
 _ERROR = re.compile(r"#(?:N/A|NV|[A-ZÀ-Ý/0]+[!?]|#+)|Err:\d{3}")
-_OPEN = {"na", "none", "unknown", "tbd", "tba"}
 _ONGOING = {"present", "now", "current", "ongoing", "open"}
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "on", "x", "✓", "✔", "✅", "☑"), True),
@@ -42,7 +41,7 @@ def text_of(cell: Cell) -> str | None:
 
 class ColumnValues:
     def __init__(self, cells: Sequence[Cell], mapping: TableMapping, epoch: datetime) -> None:
-        self._written = {cell.text for cell in cells if cell.value is None}
+        self._written = {cell.text for cell in cells if cell.value in (None, (cell.text,))}
         self._mapping = mapping
         self._epoch = epoch
 
@@ -51,7 +50,7 @@ class ColumnValues:
         text = text_of(cell)
         if text is None or datatype == "text":
             return text
-        if text.lower() in _OPEN:
+        if cell.is_placeholder or text == "NA":
             return None
         if datatype == "date":
             return moment.date().isoformat() if (moment := self.moment(cell)) else None
@@ -68,7 +67,7 @@ class ColumnValues:
 
     def moment(self, cell: Cell, *, may_go_on: bool = False) -> datetime | None:
         text = text_of(cell)
-        if text is None or text.lower() in _OPEN or (may_go_on and text.lower() in _ONGOING):
+        if text is None or cell.is_placeholder or text == "NA" or (may_go_on and text.lower() in _ONGOING):
             return None
         if isinstance(cell.value, datetime):
             return cell.value.replace(tzinfo=UTC)
