@@ -220,6 +220,11 @@ def test_nested_json():
     assert [name for *_, name in facts(read(json.dumps(value), mapping, "t.json"))] == ["Ann", "a, b", "c"]
 
 
+def test_records_may_differ_in_letter_case():
+    lines = '{"name": "Ann", "role": "cook"}\n{"Name": "Ben", "ROLE": "pilot"}'
+    assert len(facts(read(lines, "type: Person\nname: name\nattributes: {role: role}", "t.jsonl"))) == 2
+
+
 def test_options():
     assert read("a:b\nЖук:1\n".encode("cp1251"), 'separator: ":"\nencoding: cp1251').text == "a: Жук; b: 1"
     assert places(read("x,y\na,b\nc,d\n", "header_row: 2")) == {"row 1": "x; y", "row 3": "a: c; b: d"}

@@ -13,6 +13,8 @@ from tenure.ingest.formats.tables.grid import Allowance, Cell, Row, Sheet, tidy
 _SEPARATORS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _FENCE = re.compile(r"```\w*\s*")
+_DECIMAL = re.compile(r"-?[\d.]+(?:,\d+)?")
+_NO_SEPARATOR = "\x1f"
 _SAMPLE_LINES = 500
 _MAX_FIELD = 2**31 - 1
 
@@ -57,10 +59,22 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[list[str], str 
 def _separator(lines: list[str]) -> str:
     """The one that gives most rows the same number of fields. `csv.Sniffer` is misled by titles and ragged rows."""
 
-    def fit(separator: str) -> tuple[float, int]:
+    def fit(separator: str) -> tuple[int, int]:
         records = [fields for fields, _ in islice(_records(lines, separator), 100) if "".join(fields).strip()]
         widths = Counter(len(fields) for fields in records if len(fields) > 1)
         width, rows = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
-        return rows + widths.total(), width
+        return (0, 0) if not rows or _is_one_column(records, separator) else (rows + widths.total(), width)
 
-    return max(_SEPARATORS, key=fit) if any(fit(one)[0] for one in _SEPARATORS) else ","
+    fits = {separator: fit(separator) for separator in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    return best if fits[best][0] else _NO_SEPARATOR
+
+
+def _is_one_column(records: list[list[str]], separator: str) -> bool:
+    """Under a header of one field, whether the separator only occurs within some of the values."""
+    if len(records[0]) > 1:
+        return False
+    split = [len(fields) > 1 for fields in records]
+    rest = split[split.index(True) :]
+    amounts = all(_DECIMAL.fullmatch(separator.join(fields)) for fields in records[1:])
+    return amounts or (rest.count(False) >= rest.count(True) and not all(rest[:2]))

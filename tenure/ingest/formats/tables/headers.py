@@ -64,6 +64,12 @@ def contrasts(row: Row, others: Sequence[Row]) -> bool:
     return bool(cells) and all(kind(cell) != other and not cell.is_placeholder for cell, other in cells)
 
 
+def same_case(row: Row, header: Sequence[Row]) -> bool:
+    """One author's headers begin alike, with capitals or without. A row that says "not yet" for a number does not."""
+    styles = {cell.text[0].islower() for one in header[-1:] for cell in one.cells.values()}
+    return not styles or {cell.text[0].islower() for cell in row.cells.values()} <= styles
+
+
 def continues_header(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     """Whether it is a further row of the header: the names under merged groups, or units."""
     if row.number != upper.number + 1 or not below or not has_labels(row, below):

@@ -113,12 +113,19 @@ class _Reader:
                 self._walk(one, _step(path, key))
 
     def _add(self, name: str | None, records: Iterable[tuple[str, object]]) -> Table:
-        table, indexes = Table(name), dict[str, int]()
+        table, indexes = Table(name), dict[tuple[str, int], int]()
         for number, (place, record) in enumerate(records, 1):
-            found = [(indexes.setdefault(label, len(indexes)), cell) for label, cell in _flatten(record, "")]
-            if cells := {index: cell for index, cell in found if cell.text}:
+            cells, seen = {}, Counter[str]()
+            for label, cell in _flatten(record, ""):
+                # Records that spell a field in different case share a column. Two fields of one record never do.
+                index = indexes.setdefault((label.casefold(), seen[label.casefold()]), len(indexes))
+                seen[label.casefold()] += 1
+                if index not in table.columns:
+                    table.columns[index] = Column(label, (_INDEX.sub("", label),))
+                if cell.text:
+                    cells[index] = cell
+            if cells:
                 table.rows.append(self._allowance.count(Row(number, place, cells)))
-        table.columns = {index: Column(label, (_INDEX.sub("", label),)) for label, index in indexes.items()}
         self.tables.append(table)
         return table
 

@@ -133,7 +133,7 @@ class _Finder:
         lower = {index for one in (row, *self._block(at)) for index in one.cells}
         reshaped = not row.cells.keys() <= known or (len(recent) > 1 and row.width != recent[-1].width)
         return (
-            headers.contrasts(row, recent)
+            (headers.contrasts(row, recent) and (reshaped or at > start or headers.same_case(row, table.header)))
             or (headers.contrasts(row, self._block(at)) and (reshaped or not always <= lower))
             or (reshaped and row.width == below[0].width)
             or (row.bold and not below[0].bold)
