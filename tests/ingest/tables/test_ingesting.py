@@ -12,17 +12,27 @@ relations:
 
 def test_a_mapped_table_keeps_its_facts_in_step(own, tmp_path):
     def ingest(owner, mapping):
-        rows = [["Id", "Service", "Owner", "Needs", "Tier"], [1, "billing", owner, "auth", 1], [2, "auth", "Core", "", "top"]]
+        rows = [
+            ["Id", "Service", "Owner", "Needs", "Tier"],
+            [1, "billing", owner, "auth", 1],
+            [2, "auth", "Core", "", "top"],
+        ]
         (tmp_path / "services.csv").write_bytes(csv_file(rows))
         (tmp_path / "services.mapping.yaml").write_text(mapping)
         report = own.ingest(tmp_path, collection="tables")
         assert not report.failed
         found = [fact for name in ("billing", "auth") for fact in own.facts(("Service", name))]
-        return report, {(one.subject.name, one.predicate, one.object.name if one.object else one.value): one.id for one in found}
+        return report, {
+            (one.subject.name, one.predicate, one.object.name if one.object else one.value): one.id for one in found
+        }
 
     report, first = ingest("Payments", MAPPING)
     assert report.added == 1
-    assert set(first) == {("billing", "owned_by", "Payments"), ("billing", "depends_on", "auth"), ("auth", "owned_by", "Core")}
+    assert set(first) == {
+        ("billing", "owned_by", "Payments"),
+        ("billing", "depends_on", "auth"),
+        ("auth", "owned_by", "Core"),
+    }
     assert len(own.entities(type="Service")) == 2
     grounds = own.why(first["auth", "owned_by", "Core"])
     assert [(one.place, "Owner: Core" in one.text) for one in grounds.passages] == [("row 3", True)]

@@ -100,7 +100,9 @@ def test_spellings(attribute, cells, values):
 )
 def test_an_ambiguous_value_is_named_with_the_option_that_settles_it(attribute, cell, option, value):
     values, warning = column(attribute, [cell])
-    assert not values and f"Row 2, column Value: '{cell}' is ambiguous" in warning and f"`{option}` for {value}" in warning
+    assert (
+        not values and f"Row 2, column Value: '{cell}' is ambiguous" in warning and f"`{option}` for {value}" in warning
+    )
     assert column(attribute, [cell], option) == ([value], "")
 
 
@@ -160,7 +162,9 @@ def test_warnings_are_bounded():
 def test_a_company_called_total():
     mapping = "type: Organization\nname: Name\nattributes: {country: Country, employees: Staff}"
     assert ("Total", "country", "FR") in facts(read("Name,Country,Staff\nAcme,US,1\nTotal,FR,9\n", mapping))
-    assert "Row 3: it was taken for a total" in read("Name,Country,Staff\nA,US,1\nTotal,,9\nB,US,2\n", mapping).warnings[0]
+    assert (
+        "Row 3: it was taken for a total" in read("Name,Country,Staff\nA,US,1\nTotal,,9\nB,US,2\n", mapping).warnings[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -208,7 +212,10 @@ def test_rows_that_contradict_each_other():
 def test_sheets_and_several_mappings():
     book = workbook(People=[["Name"], ["Ann"]], Teams=[["Name"], ["Core"]])
     both = "sheet: people\ntype: Person\nname: Name\n---\nsheet: Teams\ntype: Team\nname: Name"
-    assert [one.subject for one in read(book, both, "t.xlsx").statements] == [Named("Person", "Ann"), Named("Team", "Core")]
+    assert [one.subject for one in read(book, both, "t.xlsx").statements] == [
+        Named("Person", "Ann"),
+        Named("Team", "Core"),
+    ]
     for line, cause in (("", "`sheet: People`"), ("sheet: Peeple", "Did you mean People")):
         with pytest.raises(InvalidInput, match=cause):
             read(book, f"type: Person\nname: Name\n{line}", "t.xlsx")

@@ -90,7 +90,10 @@ def test_a_workbook_reads_as_it_is_shown():
 
 def test_a_formula_gives_its_saved_result_whatever_size_the_sheet_claims():
     saved = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(workbook(S=[["a", "b"], ["x", "=1+2"]]))) as old, zipfile.ZipFile(saved, "w") as new:
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(S=[["a", "b"], ["x", "=1+2"]]))) as old,
+        zipfile.ZipFile(saved, "w") as new,
+    ):
         for name in old.namelist():
             new.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>3</v>", old.read(name)).replace(b"A1:B2", b"A1:A1"))
     document = read(saved.getvalue(), key="t.xlsx")
@@ -125,7 +128,11 @@ def test_bad_workbooks_name_their_cause():
     with zipfile.ZipFile(other, "w") as archive:
         archive.writestr("a.txt", "a")
     locked = b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le")
-    for data, cause in ((workbook(S=STAFF)[:900], "cut short"), (locked, "encrypted"), (other.getvalue(), "no workbook")):
+    for data, cause in (
+        (workbook(S=STAFF)[:900], "cut short"),
+        (locked, "encrypted"),
+        (other.getvalue(), "no workbook"),
+    ):
         with pytest.raises(InvalidInput, match=cause):
             read(data, key="t.xlsx")
 

@@ -63,7 +63,8 @@ def passed_over(written: Written, tables: Sequence[Table], mapped: Sequence[Tabl
         meant = not written.mapping.sheet or any(is_sheet(table.sheet, name) for name in written.mapping.sheet)
         near = table.sheet in sheets or len(missing) * 2 < len(wanted)
         if meant and near and missing and table.rows and id(table) not in read and not _precedes(table, mapped):
-            yield f"The table from {(table.header or table.rows)[0].place} has no column {missing[0]!r:.80}, so it gives no facts."
+            start = (table.header or table.rows)[0].place
+            yield f"The table from {start} has no column {missing[0]!r:.80}, so it gives no facts."
 
 
 def _precedes(table: Table, mapped: Sequence[Table]) -> bool:

@@ -32,7 +32,9 @@ def read(file: File, mapping_key: str | None) -> Document:
         if row.fault:
             remarks.add(row, row.fault)
     text = Passages(tables)
-    mapped = [MappedTable(table, one, ontology, text, remarks) for one, table in _pairs(file, mappings, tables, remarks)]
+    mapped = [
+        MappedTable(table, one, ontology, text, remarks) for one, table in _pairs(file, mappings, tables, remarks)
+    ]
     subjects = (one.subject for table in mapped for _, one in table.subjects)
     keyed = {(ontology.family(one.type), one.key): one for one in subjects if one.key}
     stated = [pair for table in mapped for pair in table.statements(keyed)]
