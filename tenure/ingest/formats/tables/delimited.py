@@ -63,6 +63,9 @@ def _separator(lines: list[str]) -> str:
         records = [fields for fields, _ in islice(_records(lines, separator), 100) if "".join(fields).strip()]
         widths = Counter(len(fields) for fields in records if len(fields) > 1)
         width, rows = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
+        if not records:
+            # Nothing but separators is an empty table.
+            return 1, 0
         return (0, 0) if not rows or _is_one_column(records, separator) else (rows + widths.total(), width)
 
     fits = {separator: fit(separator) for separator in _SEPARATORS}
