@@ -75,10 +75,11 @@ async def link(graph: Reader, names: Sequence[EntityName], pairs: Sequence[tuple
                 FILTER NOT EXISTS { (n)-[:MENTIONS]->({norm: name.norm, entity_id: name.entity_id}) }
                 CREATE (n)-[:MENTIONS]->(name)
             }
-            FILTER n:DecisionVersion AND NOT name.entity_id IN n.about
-            MATCH (e:Entity {id: name.entity_id})
+            // An untrusted writer does not get to say what a trusted decision is about.
+            FILTER n:DecisionVersion AND (name.trust = 'trusted' OR n.trust <> 'trusted')
+            MATCH (e:Entity {id: name.entity_id}) WHERE NOT EXISTS { (n)-[:ABOUT]->(e) }
             CREATE (n)-[:ABOUT]->(e)
-            SET n.about = n.about + e.id
+            SET n.about = [id IN n.about WHERE id <> e.id] + e.id
         }
         """,
         entities=sorted({name.entity_id for name in names if name.id in used}),

@@ -1,5 +1,7 @@
 """A name that is stated after a passage was stored."""
 
+from datetime import UTC, datetime
+
 from tenure import Client
 from tenure.memory import mentions
 from tests.conftest import wait_for
@@ -22,7 +24,11 @@ def test_earlier_passages_of_its_space_are_linked_at_once(own, mem, cypher, spac
 
 def test_an_earlier_decision_record_is_about_an_entity_of_a_later_fact(own):
     own.add_documents([{"key": "0001-retry.md", "text": RECORD}])
+    then = datetime.now(UTC)
+    own.add_entity("Service", "fare engine", trust="untrusted")
+    assert own.decisions(about=("Service", "fare engine")) == []
     own.assert_fact(("Service", "fare engine"), "owned_by", ("Team", "Pricing"))
+    assert [one.about for one in own.decisions(known_at=then)] == [[]]
     assert [one.key for one in own.decisions(about=("Service", "fare engine"))] == ["0001-retry.md"]
 
 
