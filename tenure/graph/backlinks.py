@@ -58,7 +58,8 @@ def _search(name: EntityName) -> str | None:
 async def link(graph: Reader, names: Sequence[EntityName], pairs: Sequence[tuple[str, str]]) -> None:
     """Each pair is the id of a record and that of one of the names, which then wait no longer.
 
-    Like every writer it locks entities, then names, then records, each in order of id.
+    Like every writer it locks entities, then names, then records, each in order of id. An edge that adds to a record's
+    `names` or `about` is dated, so that an export of an earlier instant can take that back.
     """
     used = {name_id for _, name_id in pairs}
     await graph.column(
@@ -70,15 +71,16 @@ async def link(graph: Reader, names: Sequence[EntityName], pairs: Sequence[tuple
         CALL (n, name) {
             SET n.author = n.author
             WITH n, name WHERE n.known_to = $forever AND n.audience = name.audience
-            SET n.names = n.names + [norm IN [name.norm] WHERE NOT norm IN n.names]
-            CALL (n, name) {
+            LET new = NOT name.norm IN n.names
+            SET n.names = CASE WHEN new THEN n.names + name.norm ELSE n.names END
+            CALL (n, name, new) {
                 FILTER NOT EXISTS { (n)-[:MENTIONS]->({norm: name.norm, entity_id: name.entity_id}) }
-                CREATE (n)-[:MENTIONS]->(name)
+                CREATE (n)-[:MENTIONS {known_from: CASE WHEN new THEN name.known_from END}]->(name)
             }
             // An untrusted writer does not get to say what a trusted decision is about.
             FILTER n:DecisionVersion AND (name.trust = 'trusted' OR n.trust <> 'trusted')
             MATCH (e:Entity {id: name.entity_id}) WHERE NOT EXISTS { (n)-[:ABOUT]->(e) }
-            CREATE (n)-[:ABOUT]->(e)
+            CREATE (n)-[:ABOUT {known_from: name.known_from}]->(e)
             SET n.about = [id IN n.about WHERE id <> e.id] + e.id
         }
         """,

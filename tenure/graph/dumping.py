@@ -64,7 +64,17 @@ _NODES = {
         LET properties = stored{.*, length: CASE WHEN taken < stored.length THEN taken ELSE stored.length END}
     """,
 }
-_OTHER_NODES = "MATCH (n) WHERE none(label IN labels(n) WHERE label IN $apart) LET properties = properties(n)"
+# A name that is stated later is added to the records that had said it.
+_OTHER_NODES = """
+    MATCH (n) WHERE none(label IN labels(n) WHERE label IN $apart)
+    WITH n, properties(n) AS stored
+    LET later = COLLECT {
+        MATCH (n)-[link:MENTIONS|ABOUT]->(other) WHERE link.known_from > $at RETURN coalesce(other.norm, other.id)
+    }
+    LET properties = CASE WHEN later = [] THEN stored ELSE stored{
+        .*, names: [norm IN stored.names WHERE NOT norm IN later], about: [id IN stored.about WHERE NOT id IN later]
+    } END
+"""
 
 
 def nodes(store: Store, label: str | None, at: Instant) -> AsyncGenerator[list[Any]]:

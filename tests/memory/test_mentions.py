@@ -1,9 +1,13 @@
 """A name that is stated after a passage was stored."""
 
+import asyncio
 from datetime import UTC, datetime
 
 from tenure import Client
+from tenure.graph import dumping
+from tenure.graph.store import Store
 from tenure.memory import mentions
+from tenure.ontology.times import now
 from tests.conftest import wait_for
 
 LINKED = """
@@ -30,6 +34,24 @@ def test_an_earlier_decision_record_is_about_an_entity_of_a_later_fact(own):
     own.assert_fact(("Service", "fare engine"), "owned_by", ("Team", "Pricing"))
     assert [one.about for one in own.decisions(known_at=then)] == [[]]
     assert [one.key for one in own.decisions(about=("Service", "fare engine"))] == ["0001-retry.md"]
+
+
+def test_an_export_of_an_earlier_instant_has_none_of_it(own, neo4j, space):
+    own.add_documents([{"key": "0001-retry.md", "text": RECORD}])
+    then = now()
+
+    async def exported():
+        store = Store(neo4j)
+        try:
+            nodes = [fields async for rows in dumping.nodes(store, None, then) for _, _, fields in rows]
+        finally:
+            await store.close()
+        return {one["id"]: (one["names"], one.get("about")) for one in nodes if one.get("space") == space and "names" in one}
+
+    before = asyncio.run(exported())
+    own.add_entity("Service", "fare engine")
+    assert own.decisions(about=("Service", "fare engine"))
+    assert asyncio.run(exported()) == before
 
 
 def test_linking_that_was_cut_short_is_taken_up(inside, server, cypher, space, monkeypatch):
