@@ -46,7 +46,9 @@ def test_an_export_of_an_earlier_instant_has_none_of_it(own, neo4j, space):
             nodes = [fields async for rows in dumping.nodes(store, None, then) for _, _, fields in rows]
         finally:
             await store.close()
-        return {one["id"]: (one["names"], one.get("about")) for one in nodes if one.get("space") == space and "names" in one}
+        return {
+            one["id"]: (one["names"], one.get("about")) for one in nodes if one.get("space") == space and "names" in one
+        }
 
     before = asyncio.run(exported())
     own.add_entity("Service", "fare engine")
