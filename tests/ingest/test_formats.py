@@ -1,11 +1,20 @@
+import io
 import json
+import zipfile
 from datetime import UTC, datetime
+from email.message import EmailMessage
 
+import docx
+import openpyxl
 import pytest
 
 from tenure.errors import InvalidInput
-from tenure.ingest.formats import read_file, read_text
+from tenure.ingest.document import Named
+from tenure.ingest.formats import companions, read_file, read_text
+from tenure.ingest.formats.file import NotContent
 from tenure.ingest.formats.limits import MAX_FILE_BYTES, MAX_PROSE_BYTES
+from tenure.ontology.pack import shipped_pack
+from tenure.ontology.rules import Ontology
 
 NOTE = """\
 ---
@@ -231,3 +240,45 @@ def test_a_large_text_reads_like_a_small_one():
 def test_what_pasting_leaves_behind():
     document = read_file("a.md", "\x1b[1;32mSee\x1b[0m [[Opening\xa0hours]]".encode())
     assert (document.text[:4], document.links[0].target) == ("See ", "Opening hours")
+
+
+def test_a_workbook_is_read_with_its_mapping():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Name", "Owner"], ["billing", "Payments"]):
+        book.active.append(row)
+    book.save(saved)
+    assert companions("a.xlsx", {"a.xlsx", "a.mapping.yaml", "b.mapping.yaml"}) == ["a.mapping.yaml"]
+    mapping = {"a.mapping.yaml": b"type: Service\nname: Name\n"}
+    document = read_file("a.xlsx", saved.getvalue(), mapping, Ontology(shipped_pack("core")))
+    assert {statement.subject for statement in document.statements} == {Named("Service", "billing")}
+
+
+@pytest.mark.parametrize(("key", "separator"), [("a.eml", b""), ("a.mbox", b"From - Mon Mar 25 09:00:00 2024\n")])
+def test_attachments_are_read_like_files(key, separator):
+    word, saved, message = docx.Document(), io.BytesIO(), EmailMessage()
+    word.add_paragraph("Rent is due in May.")
+    word.save(saved)
+    message["From"], message["Subject"] = "ana@example.com", "Lease"
+    message.set_content("Both attached.")
+    for name, content in (("lease.docx", saved.getvalue()), ("broken.pdf", b"%PDF-1.7")):
+        message.add_attachment(content, "application", "octet-stream", filename=name)
+    document = read_file(key, separator + bytes(message))
+    assert "Rent is due in May." in document.text
+    assert ["broken.pdf is corrupt" in warning for warning in document.warnings] == [True]
+
+
+def test_json_and_archives_are_told_apart_by_their_content():
+    def zipped(files):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        return buffer.getvalue()
+
+    key, day = "general/2024-03-25.json", b'[{"user": "U1", "ts": "1711357200.000100", "text": "Shipped."}]'
+    listings = {"users.json": b'[{"id": "U1", "real_name": "Ana"}]', "channels.json": b"[]"}
+    assert companions(key, {key, *listings}) == list(listings)
+    for document in (read_file(key, day, listings), read_file("export.zip", zipped({key: day, **listings}))):
+        assert [section.speaker for section in document.sections] == ["Ana"]
+    assert "Oslo" in read_file(key, b'[{"city": "Oslo"}]').text
+    with pytest.raises(NotContent, match="not a Slack export"):
+        read_file("photos.zip", zipped({"a.png": b""}))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from tenure.errors import InvalidInput
 from tenure.ingest.document import Document
-from tenure.ingest.formats import tables
+from tenure.ingest.formats import mail, slack, tables
 from tenure.ingest.formats.decoding import decode
 from tenure.ingest.formats.file import File, NotContent, Reader
 from tenure.ingest.formats.html import read_html
@@ -39,6 +39,16 @@ def _transcript(file: File) -> Document:
     return read_transcript(file.key, _text(file))
 
 
+def _json(file: File) -> Document:
+    return slack.read_slack(file) if slack.is_slack(file) else tables.read_table(file)
+
+
+def _archive(file: File) -> Document:
+    if not slack.is_slack(file):
+        raise NotContent(f"{file.key} is an archive, but not a Slack export. Unpack it to ingest its files.")
+    return slack.read_slack(file)
+
+
 _PROSE: dict[str, Reader] = {
     **dict.fromkeys((".md", ".markdown", ".mdown", ".mkd", ".mdx"), _markdown),
     # Plain text marks its headings and header fields, where it has any, as reStructuredText does.
@@ -50,11 +60,19 @@ _HEAVY: dict[str, Reader] = {
     **dict.fromkeys((".docx", ".docm", ".dotx"), read_word),
     **dict.fromkeys((".pptx", ".pptm"), read_slides),
     **dict.fromkeys((".xlsx", ".xlsm"), tables.read_table),
+    ".zip": _archive,
+}
+# Mail is never read in a worker, so that an attachment which hangs or crashes one does not cost the mailbox.
+_MAIL: dict[str, Reader] = {
+    ".eml": lambda file: mail.read_eml(file, _read),
+    **dict.fromkeys((".mbox", ".mbx"), lambda file: mail.read_mbox(file, _read)),
 }
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(tables.SUFFIXES, tables.read_table),
     **_PROSE,
     **_HEAVY,
+    **_MAIL,
+    ".json": _json,
     **dict.fromkeys((".html", ".htm", ".xhtml"), read_html),
 }
 SUFFIXES: frozenset[str] = frozenset(_READERS)
@@ -64,7 +82,7 @@ _SMALL_BYTES = 1_000_000
 
 def companions(key: str, keys: Collection[str]) -> list[str]:
     """Which of the folder's other files say how to read this one."""
-    return tables.companions(key, keys)
+    return slack.companions(key, keys) or tables.companions(key, keys)
 
 
 def read_file(
@@ -82,12 +100,13 @@ def read_text(text: str, title: str | None = None) -> Document:
 def _read(file: File) -> Document:
     suffix = PurePosixPath(file.key).suffix.lower()
     if suffix not in _READERS:
-        raise NotContent(f"{file.key} is not a supported kind of file. Use one of {', '.join(sorted(SUFFIXES))}.")
+        raise NotContent(f"{file.key} is not a supported kind of file.")
     size, limit = len(file.data), MAX_PROSE_BYTES if suffix in _PROSE else MAX_FILE_BYTES
     if size > limit:
         raise InvalidInput(f"{file.key} has {size:,} bytes, and the limit is {limit:,}. Split it.")
     reader = _READERS[suffix]
-    document = _workers().read(reader, file) if suffix in _HEAVY or size > _SMALL_BYTES else reader(file)
+    isolated = suffix in _HEAVY or (size > _SMALL_BYTES and suffix not in _MAIL)
+    document = _workers().read(reader, file) if isolated else reader(file)
     if (length := len(document.text)) > MAX_CHARACTERS:
         raise InvalidInput(f"{file.key} holds {length:,} characters, and the limit is {MAX_CHARACTERS:,}. Split it.")
     return document
