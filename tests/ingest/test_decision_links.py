@@ -124,6 +124,10 @@ def test_a_formal_process_is_read_from_its_headers():
         ["## Status\n\n- 2024-01-09: Accepted\n- 2025-02-01: Superceded by [0007](0007-use-a-queue.md)"],
         ["Status: ~~Accepted~~ — **superseded by\n[ADR-0007](0007-use-a-queue.html)**"],
         ["Status: Superseded → ADR 7"],
+        ["Status: Superseded by → ADR 7"],
+        ["Status: Superseded by ADR 7 §2"],
+        ["Status: Superseded by ADR 7 (we now use only queues)"],
+        ["Status: Superseded", "## Status\n\nSuperseded by 7"],
         ["Status: Superseded, see [the queue](0007-use-a-queue.md)"],
         ["Status: Superseded (ADR-7)"],
         ["Status: Superseded (2025-02-01) by ADR 7"],
@@ -246,6 +250,7 @@ def test_partial_supersession_leaves_the_old_one_accepted(old, new):
         ["Status: proposed | accepted | superseded by [ADR-0002](0002-use-cron.md)"],
         ["Supersedes: nothing, unlike the draft of ADR 2"],
         ["Supersedes: ADR 2?"],
+        ["## Status\n\nAccepted\n\nThis ADR will be\nsuperseded by ADR 2 when it ships."],
         ["Supersedes: OPS-2"],
     ],
 )

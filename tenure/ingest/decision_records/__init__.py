@@ -109,8 +109,12 @@ def _references(
         for part in parts
         if part.role is Role.SUCCESSION
     }
-    lines = ["" if lists_choices(status) else status, *title_tags(document.title or "")]
-    found = [*claims.in_fields(fields), *claims.in_fields(sections), *claims.in_status("\n".join(lines), identity)]
+    # Front matter may give the status, and a section of that name the successor.
+    section = next((prose[part.start : part.end] for part in parts if part.role is Role.STATUS and not part.nested), "")
+    section = "" if section.split()[:3] == status.split()[:3] else _first_paragraph(section.strip())
+    found = [*claims.in_fields(fields), *claims.in_fields(sections)]
+    for text in (status, section, *title_tags(document.title or "")):
+        found += () if lists_choices(text) else claims.in_status(text, identity)
     # A formal process has headers for succession. What its prose says of other proposals is discussion.
     if not identity.in_header or identity.series == "ADR":
         found += claims.in_prose(prose, parts, identity)

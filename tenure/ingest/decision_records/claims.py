@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from tenure.ingest.decision_records.identity import NUMBER, SERIES, Identity, numbered
 from tenure.ingest.decision_records.parts import Part, Role
@@ -52,6 +52,8 @@ _ABOUT_PART = re.compile(
 _THIS = re.compile(rf"this(?: {_RECORD}| one)?[*_]*(?:[.,;)]|$)", re.IGNORECASE)
 _CLAUSE = re.compile(r"[.;,:] |[|·•(→]|->| [-–—] |\b(?:and|but|then)\b")
 _NO_SUBJECT = re.compile(rf"(?:(?:\d{{4}}(?: \d\d)?|on|it|is|was|has|been|{_SELF}) |{_ADVERB})*")
+# Of a status line, or of what follows a verb. It bounds the work on a file that is not prose.
+_LONGEST = 800
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def in_status(status: str, identity: Identity) -> Iterator[Claim]:
     # A line is joined to the last where that one breaks off at its verb.
     text = re.sub(r"(?i)(\bby|[sc]edes):?\s+(?![-*] |\*\*|\w[\w ]*: )", r"\1 ", _unlisted(current(status)))
     for written in text.splitlines():
-        line = " ".join(written.split())
+        line = " ".join(written.split())[:_LONGEST]
         if not _VERB.search(line) and (pointer := _POINTER.search(line)):
             before = f"{line[: pointer.start()]}{pointer[1]} by "
             # What follows a mere sign may be a date or a remark, so only a plain citation counts.
@@ -101,7 +103,7 @@ def _in_line(line: str, identity: Identity) -> Iterator[Claim]:
         subject = _undated(line[start : verb.start()])
         rest = line[verb.end() : following.start() if following else None]
         is_edit = re.match("updat|modifi|revis", verb["amends"] or "", re.IGNORECASE)
-        claim = _claim(verb, re.sub(r"(?:\W+(?:and|but|then|later))+\W*$", "", rest), formal=not is_edit)
+        claim = _claim(verb, re.sub(r"\W{1,4}(?:(?:and|but|then|later)\W{0,4}){1,3}$", "", rest), formal=not is_edit)
         if _HEDGE.search(subject) or re.search(r"\b(?:which|that|itself)\b", subject):
             continue
         if _NO_SUBJECT.fullmatch(f"{words(subject)} ".lstrip()) or is_status(subject) or _is_own(subject, identity):
@@ -137,7 +139,7 @@ def in_prose(prose: str, parts: list[Part], identity: Identity) -> Iterator[Clai
 def _in_sentence(sentence: str, identity: Identity, is_remark: bool, is_detail: bool) -> Iterator[Claim]:
     if sentence.endswith("?"):
         return
-    for verb in _VERB.finditer(_masked(sentence[:400])):
+    for verb in islice(_VERB.finditer(_masked(sentence[:400])), 4):
         subject = _undated(sentence[: verb.start()])
         claim = _claim(verb, sentence[verb.end() :], formal=False)
         if _HEDGE.search(_masked(subject)):
@@ -162,7 +164,7 @@ def weakened(relation: Succession) -> Succession:
 def _claim(verb: re.Match[str], rest: str, formal: bool) -> Claim:
     relation = Succession(next(name for name in ("supersedes", "amends", "extends") if verb[name]))
     partly = verb["partly"] or verb["within"]
-    return Claim(weakened(relation) if partly else relation, bool(verb["incoming"]), rest.strip(), formal)
+    return Claim(weakened(relation) if partly else relation, bool(verb["incoming"]), rest.strip()[:_LONGEST], formal)
 
 
 def _only_citation(subject: str) -> str | None:

@@ -46,7 +46,7 @@ def stated_texts(document: Document, parts: list[Part], prose: str) -> dict[Role
         if part.role and (text := prose[part.start : part.end].strip()):
             stated.setdefault(part.role, text)
     if status := stated.get(Role.STATUS) or stated.get(Role.STATUS_LOG) or _unlabelled_status(document, prose):
-        stated[Role.STATUS] = without_badges(status[:_STATUS_LENGTH])
+        stated[Role.STATUS] = _unwrapped(without_badges(status[:_STATUS_LENGTH]))
     return stated
 
 
@@ -62,6 +62,11 @@ def without_status_tag(title: str) -> str:
 
 def title_tags(title: str) -> list[str]:
     return [tag["before"] or tag["after"] for tag in _TAG.finditer(title) if not without_status_tag(tag[0])]
+
+
+def _unwrapped(status: str) -> str:
+    """A sentence that wraps before "superseded by" must not seem to begin there."""
+    return re.sub(r"\b(is|are|was|be|been|not|never|being|which|that|partly|partially) *\r?\n *(?=[a-z])", r"\1 ", status)
 
 
 def _unlabelled_status(document: Document, prose: str) -> str:

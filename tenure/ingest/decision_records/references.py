@@ -36,7 +36,7 @@ _TARGET = re.compile(
 )
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:[ \t]*<?([^\s>]+)", re.MULTILINE)
 _WHOLE = (
-    r"(?:both |all of )?(?:(?:the|our) (?:(?:earlier|previous|original|older|old|prior|newer|new|later) )?"
+    r"(?:both |all of |→ |-> )?(?:(?:the|our) (?:(?:earlier|previous|original|older|old|prior|newer|new|later) )?"
     r"(?:(?:decision|proposal|approach|record)s?,? (?:(?:made|recorded|described|taken) )?(?:in |of |from )?)?)??"
     r"(?:(?:ADR|RFC|decision) (?=\[|\"))?[*_<]*"
 )
@@ -45,14 +45,16 @@ _LEAD_IN = re.compile(r"(?:[\w§.*-]+ ){1,8}?(?:of|in|from) [*_<]*")
 _AND = re.compile(r"[*_>]*(?: \([^()]{0,100}\))?(?:,? (?:and|&|\+) |[,;] ?|/(?=\d)| (?=\[))[*_<]*")
 _BARE = re.compile(rf"#?(?P<cited>{NUMBER})(?=[,;.)/]| (?:and|&) | \(| on | [-–—·] |[*_]*$)")
 _SLUG = re.compile(r"`?(?P<quoted>[a-z]\w*(?:-\w+)+)`?(?=[,;]| and |$)")
-_SOME = r"(?:sections?|parts?|points?|items?|clauses?|paragraphs?|rules?|§+)"
-_ONLY = r"(?<![-\w])only\b"
+_SOME = r"(?:sections?|parts?|points?|items?|clauses?|paragraphs?|rules?|phases?|steps?|decisions?)"
+_ONLY = r"(?<![-\w])only[*_]*(?=[.,;:)]| [-–—]|$)"
 _IN_PART = re.compile(
-    rf"[*_>]*(?:['’]s\b|,? {_SOME} ?[\dA-Z]| ?\([^()]*?(?:\b(?:{PARTLY}|partial|except|{_SOME})\b|{_ONLY}|§)"
-    rf"|(?:,| [-–—])? [*_]*(?:but )?(?:{PARTLY}|partial|only|except|insofar|as far as|with (?:respect|regard) to"
-    rf"|regarding)\b| (?:for|in|on) [^.;,\[\]]{{1,60}}{_ONLY})",
+    rf"[*_>]*(?: ?\((?:only\b|[^()]*?(?:\b(?:{PARTLY}|partial)\b|{_ONLY}))"
+    rf"|(?:,| [-–—])? \(?[*_]*(?:but )?(?:{PARTLY}|partial|only|except|insofar|as far as|with (?:respect|regard) to"
+    rf"|regarding)\b|,? (?:for|in|on) [^.;,\[\]]{{1,60}}{_ONLY})",
     re.IGNORECASE,
 )
+# Names a part of the other record. That of a successor still ends the whole of this one.
+_PART = re.compile(rf"[*_>]*(?:['’]s\b|,? \(?(?:§|(?i:{_SOME}) (?:\d|[A-Z]\d?\b)|(?:[\w-]+ ){{1,3}}{_SOME}\)))")
 _DOUBT = re.compile(
     r"[*_]*(?:\?|,? \(?(?:if|unless|provided|assuming)\b(?!.{0,30}\b(?:accepted|approved|adopted))"
     r"| ?\((?:maybe|perhaps|possibly|probably|tentative|planned|tb[cd]|\?))",
@@ -127,7 +129,8 @@ def _targets(claim: Claim, definitions: dict[str, str]) -> Iterator[Reference]:
     while target := _target(rest, at, claim.formal or series is not None):
         if _DOUBT.match(rest, target.end()):
             return
-        reference = _reference(_in_part(base) if _IN_PART.match(rest, target.end()) else base, target, definitions)
+        partly = _IN_PART.match(rest, target.end()) or (not claim.incoming and _PART.match(rest, target.end()))
+        reference = _reference(_in_part(base) if partly else base, target, definitions)
         if target.re is _BARE:
             reference = reference.model_copy(update={"series": series})
         yield reference
@@ -166,7 +169,7 @@ def _by_title(base: Reference, rest: str, definitions: dict[str, str]) -> Iterat
         yield _reference(base, target, definitions)
         return
     end = next((date.start for date in find_dates(rest) if date.start), len(rest))
-    title = re.sub(r"(?: \([^()]*\)?| on| as of)?\W*$", "", rest[:end]).strip(" \"'“”.")
+    title = re.sub(r"(?: \([^()]*\)?| on| as of)?\W{0,6}$", "", rest[:end]).strip(" \"'“”.")
     for one in dict.fromkeys([title, *re.split(r"[;,] (?=[A-Z])", title)]):
         if 0 < len(one.split()) <= _LONGEST_TITLE and not rest.endswith("?"):
             yield _named(base, one)

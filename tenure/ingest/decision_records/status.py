@@ -136,6 +136,8 @@ def _steps(line: str, series: str | None, after_another: bool) -> Iterator[Step]
         follows = after_another or any(map(words, pieces[:index]))
         if not status or (follows and _COMMENT.match(bare) and not re.search(r"ed by\b", bare)):
             continue
+        if after_another and words(bare).endswith(" by") and not any(map(words, pieces[index + 1 :])) and "|" in line:
+            continue
         # Its date is in the same piece, or alone in one beside it, or anywhere in its row of a table.
         beside = pieces if line.startswith("|") else pieces[:1] if index == 1 else []
         alone = [one for one in (*beside, *pieces[index + 1 : index + 2]) if words(one) in ("", "on")]
