@@ -100,7 +100,7 @@ def test_changes_notes_comments_boxes_and_links():
         word,
         f"{run('Pay ')}<w:del><w:r><w:delText>ten</w:delText></w:r></w:del><w:moveFrom>{run('late')}</w:moveFrom>"
         f'<w:ins>{run("five")}</w:ins><w:r><w:footnoteReference w:id="7"/></w:r>'
-        f'<w:sdt><w:sdtContent>{run(" by ")}</w:sdtContent></w:sdt>'
+        f"<w:sdt><w:sdtContent>{run(' by ')}</w:sdtContent></w:sdt>"
         f'<w:hyperlink r:id="{link}">{run("rate")}</w:hyperlink>'
         f"<w:r><mc:AlternateContent><mc:Choice>{box}</mc:Choice>"
         f"<mc:Fallback>{box}</mc:Fallback></mc:AlternateContent></w:r>",
