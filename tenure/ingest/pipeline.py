@@ -15,7 +15,7 @@ from tenure.errors import Conflict, Forbidden, InvalidInput
 from tenure.graph import sources, tombstones
 from tenure.graph.sources import Collection, Head
 from tenure.graph.store import Transaction
-from tenure.ingest import barring, capacity, revising
+from tenure.ingest import barring, capacity, quotes, revising
 from tenure.ingest.analysis import Analysed, read_all
 from tenure.ingest.drafts import Draft, check_key, from_text
 from tenure.ingest.indexing import index
@@ -116,6 +116,7 @@ class _Portion:
         memory, write, began = self.memory, self.write, now()
         earlier = [id for one in self.analysed if (id := self._id(one.draft.key)) in seen]
         earlier += [self._id(one.draft.renamed_from) for one in self.analysed if one.draft.renamed_from]
+        await quotes.drop_repeated(memory, self.collection, self.analysed, earlier)
         readings = await index(memory, write, self.collection, self.analysed, earlier)
         pieces = [piece for one in self.analysed for piece in one.pieces if not piece.echo]
         stated = {name.id for piece in pieces for name in piece.names if name.stated}

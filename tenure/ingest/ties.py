@@ -35,9 +35,6 @@ def ties_of(ids: Ids, collection: Collection, one: Analysed) -> list[Ties]:
     def in_folder(by: str, target: str) -> str:
         return f"@{ids.digest(collection.id, by, target)[:16]}"
 
-    def in_space(message: str) -> str:
-        return f"@{ids.digest(collection.space, 'message', message)[:16]}"
-
     found = [Ties() for _ in one.passages]
     if one.draft.kind is not SourceKind.DOCUMENT or not found:
         return found
@@ -53,10 +50,14 @@ def ties_of(ids: Ids, collection: Collection, one: Analysed) -> list[Ties]:
             targets.append(target)
     for (section, _), ties in zip(one.passages, found, strict=True):
         if section.message:
-            ties.anchors.append(in_space(section.message))
+            ties.anchors.append(message_anchor(ids, collection, section.message))
         if section.replies_to and section.replies_to != section.message:
-            ties.refers_to.append(in_space(section.replies_to))
+            ties.refers_to.append(message_anchor(ids, collection, section.replies_to))
     return found
+
+
+def message_anchor(ids: Ids, collection: Collection, message: str) -> str:
+    return f"@{ids.digest(collection.space, 'message', message)[:16]}"
 
 
 def _names_of(one: Analysed) -> Iterator[tuple[str, str]]:

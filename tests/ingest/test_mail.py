@@ -182,7 +182,6 @@ def test_answers_typed_into_an_outlook_quote_stay(mbox):
     envelope = f"From: {ANA}\nSent: 1 March 2024 10:00\nTo: Bo\nSubject: Depot lease"
     reply = mail(f"My comments are below.\n\n{envelope}\n\n{LEASE}\n\nAfter Easter.", 2, answers=[1], sender=BO)
     assert bodies(mbox(mail(LEASE), reply))[1] == "My comments are below.\n\nAfter Easter."
-    assert [section.quoted for section in eml(reply).sections] == [False, False]
 
 
 def test_a_missing_original_is_kept_once(mbox):

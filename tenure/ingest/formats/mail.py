@@ -64,8 +64,14 @@ def _is_repeat(mail: Mail, earlier: Mail) -> bool:
     """A list's copy adds a footer. Some programs give different messages one Message-ID."""
     words, earlier_words = mail.own_text.split(), earlier.own_text.split()
     shorter = min(len(words), len(earlier_words)) if mail.id and words and earlier_words else None
-    files, earlier_files = ([one.content for one in each.parts.attachments] for each in (mail, earlier))
-    return words[:shorter] == earlier_words[:shorter] and files == earlier_files and mail.topic == earlier.topic
+    return words[:shorter] == earlier_words[:shorter] and _besides_words(mail) == _besides_words(earlier)
+
+
+def _besides_words(mail: Mail) -> list[object]:
+    attached = (
+        one.content if isinstance(one.content, bytes) else str(one.content.items()) for one in mail.parts.attachments
+    )
+    return [mail.topic, *mail.parts.invitations, *attached]
 
 
 class _Writer:

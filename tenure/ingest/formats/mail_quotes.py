@@ -61,6 +61,12 @@ def voices(text: str, is_reply: bool) -> list[tuple[Voice, str]]:
     return [(voice, joined) for voice, lines in runs if (joined := "\n".join(lines).strip("\n"))]
 
 
+def without_envelope(text: str) -> str:
+    lines = text.split("\n")
+    found = _envelope(lines, 0, forwarded=False)
+    return "\n".join(lines[found[1] :]) if found else text
+
+
 def _runs(lines: list[str], voice: Voice, is_reply: bool, nesting: int) -> Iterator[tuple[Voice, list[str]]]:
     own: list[str] = []
     quoted = Voice(voice.depth + 1) if is_reply else None
@@ -69,20 +75,12 @@ def _runs(lines: list[str], voice: Voice, is_reply: bool, nesting: int) -> Itera
         if _MARK.match(lines[index]) and quoted and nesting < _DEEPEST:
             stop = next((at for at in range(index, len(lines)) if not _MARK.match(lines[at])), len(lines))
             yield voice, own
-            inner = [_MARK.sub("", line, count=1) for line in lines[index:stop]]
-            # Apple Mail puts the introduction, or a forward's headers, inside the quotation.
-            first = _next_text(inner, 0)
-            if not quoted.speaker and (opening := _introduction(inner, first, quoted.depth, True)):
-                quoted, inner = (
-                    replace(opening[0], forwarded=quoted.forwarded or opening[0].forwarded),
-                    inner[opening[1] :],
-                )
+            quoted, inner = _opened([_MARK.sub("", line, count=1) for line in lines[index:stop]], quoted)
             yield from _runs(inner, quoted, True, nesting + 1)
             own, index = [], stop
         elif introduction := _introduction(lines, index, voice.depth + 1, False):
             quoted, index = introduction
-            following = _next_text(lines, index)
-            if quoted.envelope or following == len(lines) or not _MARK.match(lines[following]):
+            if quoted.envelope or not _marks_follow(lines, index):
                 # With no marks to show where it ends, the rest is quoted.
                 yield voice, own
                 own, voice, quoted = [], quoted, Voice(quoted.depth + 1)
@@ -90,6 +88,20 @@ def _runs(lines: list[str], voice: Voice, is_reply: bool, nesting: int) -> Itera
             own.append(lines[index])
             index += 1
     yield voice, own
+
+
+def _opened(lines: list[str], voice: Voice) -> tuple[Voice, list[str]]:
+    """Apple Mail puts the introduction, or a forward's headers, inside the quotation."""
+    if not voice.speaker and (opening := _introduction(lines, _next_text(lines, 0), voice.depth, True)):
+        named, end = opening
+        if not _marks_follow(lines, end):
+            return replace(named, forwarded=voice.forwarded or named.forwarded), lines[end:]
+    return voice, lines
+
+
+def _marks_follow(lines: list[str], index: int) -> bool:
+    following = _next_text(lines, index)
+    return following < len(lines) and bool(_MARK.match(lines[following]))
 
 
 def _next_text(lines: list[str], index: int) -> int:
@@ -104,7 +116,7 @@ def _introduction(lines: list[str], index: int, depth: int, is_marked: bool) -> 
     start = _next_text(lines, index + 1) if forwarded or _RULE.fullmatch(lines[index]) else index
     if found := _envelope(lines, start, forwarded):
         return replace(found[0], depth=depth, forwarded=forwarded), found[1]
-    if forwarded and start < len(lines) and _MARK.match(lines[start]):
+    if forwarded and _marks_follow(lines, start):
         return Voice(depth, forwarded=True), start
     return _attribution(lines, index, depth, is_marked)
 
@@ -129,7 +141,7 @@ def _envelope(lines: list[str], start: int, forwarded: bool) -> tuple[Voice, int
 
 
 def _attribution(lines: list[str], index: int, depth: int, is_marked: bool) -> tuple[Voice, int] | None:
-    """ "On 3 March, Ana wrote:", which may be wrapped."""
+    """A line such as "On 3 March, Ana wrote:", which may be wrapped."""
     for stop in range(index + 1, min(index + 3, len(lines)) + 1):
         line = " ".join(" ".join(lines[index:stop]).split())
         if stop > index + 1 and (not _OPENS.match(line) or not lines[stop - 1] or _OPENS.match(lines[stop - 1])):
@@ -138,8 +150,7 @@ def _attribution(lines: list[str], index: int, depth: int, is_marked: bool) -> t
             continue
         if not (found := _WROTE.fullmatch(line) or _DATED_ADDRESS.fullmatch(line)):
             return None
-        following = _next_text(lines, stop)
-        is_marked = is_marked or (following < len(lines) and bool(_MARK.match(lines[following])))
+        is_marked = is_marked or _marks_follow(lines, stop)
         # In prose, someone may be said to have written something too, but not with a time or an address.
         is_stamped = bool(re.search(r"\d:\d\d|<\s*\S+@", line))
         if not (is_stamped or (is_marked and (_OPENS.match(line) or len(line.split()) <= 4))):

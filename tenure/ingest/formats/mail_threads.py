@@ -7,16 +7,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tenure.ingest.formats.mail_message import Mail
-from tenure.ingest.formats.mail_quotes import Voice
+from tenure.ingest.formats.mail_quotes import Voice, without_envelope
 
 # What mail programs add to a text when they quote it: the targets of links, and marks for pictures.
 _ADDED = re.compile(r"<(?:https?|mailto|tel):[^<>]*>|\[(?:cid|image):[^\[\]]*\]")
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W_\u2e80-\u9fff]+")
-_ANSWERS_INSIDE = re.compile(
-    r"\bin-?line\b|\b(?:answers?|comments?|repl(?:y|ies)|responses?|notes?)\b.{0,20}\bbelow\b"
-    r"|\bin (?:red|blue|green|bold|caps|rot|rojo)\b|siehe unten|ci-dessous|más abajo",
-    re.IGNORECASE,
-)
 _NEAREST = 50
 # An answer of fewer words, such as "Yes", means nothing without the line that it answers.
 _FEW_WORDS = 4
@@ -39,7 +34,7 @@ class News:
     quotes: list[Quote]
 
 
-class _Said:
+class Said:
     """Texts by their words alone, since quoting wraps lines anew and drops formatting."""
 
     def __init__(self, text: str) -> None:
@@ -54,20 +49,24 @@ class _Said:
 
 def news(mails: Sequence[Mail]) -> list[News]:
     """In the order given. The earliest mail that quotes a missing one keeps the quote."""
-    said = [[_Said(mail.own_text)] for mail in mails]
+    said = [[Said(mail.own_text)] for mail in mails]
     by_id = {mail.id: texts for mail, texts in zip(mails, said, strict=True) if mail.id}
-    by_topic: dict[str, deque[list[_Said]]] = defaultdict(lambda: deque(maxlen=_NEAREST))
+    by_topic: dict[str, deque[list[Said]]] = defaultdict(lambda: deque(maxlen=_NEAREST))
     found: dict[int, News] = {}
     for index, mail in sorted(enumerate(mails), key=lambda pair: pair[1].at.timestamp() if pair[1].at else 0):
         related = [*(by_id.get(one, []) for one in mail.ancestors[::-1][:_NEAREST]), *reversed(by_topic[mail.topic])]
         found[index] = new = _news(mail, [one for texts in related if texts is not said[index] for one in texts])
         if new.quotes or new.text != mail.own_text:
-            said[index] += [_Said(text) for text in (new.text, *(quote.text for quote in new.quotes))]
+            said[index] += [Said(text) for text in (new.text, *(quote.text for quote in new.quotes))]
         by_topic[mail.topic].append(said[index])
     return [found[index] for index in range(len(mails))]
 
 
-def _news(mail: Mail, known: list[_Said]) -> News:
+def is_repeated(quote: str, known: list[Said]) -> bool:
+    return bool(known) and not _unseen(without_envelope(quote), known)[0]
+
+
+def _news(mail: Mail, known: list[Said]) -> News:
     own: list[str] = []
     quoted: dict[Voice, list[str]] = defaultdict(list)
     is_inline = len([voice for voice, _ in mail.runs if not voice.depth]) > 1
@@ -81,7 +80,6 @@ def _news(mail: Mail, known: list[_Said]) -> News:
 
     quotes = []
     is_forward = mail.is_forward or any(voice.forwarded and voice.depth == 1 for voice in quoted)
-    may_be_edited = bool(_ANSWERS_INSIDE.search(mail.own_text))
     for voice, texts in quoted.items():
         text = "\n\n".join(texts)
         forwarded = is_forward and voice.depth == 1
@@ -90,7 +88,7 @@ def _news(mail: Mail, known: list[_Said]) -> News:
             # What differs from the original was typed into it by the sender.
             own += unseen
         elif unseen:
-            is_copy = mail.ancestors and not is_forward and not (may_be_edited and voice.depth == 1)
+            is_copy = mail.ancestors and not is_forward
             # The oldest ancestor that is named quotes those that are not.
             copy_of = mail.ancestors[-min(voice.depth, len(mail.ancestors))] if is_copy else None
             quotes.append(Quote(voice, "\n\n".join(unseen) if original_is_here else text, forwarded, copy_of))
@@ -103,7 +101,7 @@ def _is_short_answer(text: str, cue: str, is_inline: bool) -> bool:
     return asks and not text.startswith("--") and len(_WORD.findall(text.split("\n\n")[0])) < _FEW_WORDS
 
 
-def _unseen(text: str, known: list[_Said]) -> tuple[list[str], bool]:
+def _unseen(text: str, known: list[Said]) -> tuple[list[str], bool]:
     """The paragraphs that have a line which is not known, and whether enough is known to call this a repeat."""
     unseen = []
     seen = size = 0
