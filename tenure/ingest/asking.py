@@ -111,7 +111,7 @@ def read_answer(answer: str, setting: Setting) -> Asked:
             continue
         if (span := _locate(fact.quote, setting.text)) and _is_named(fact, setting):
             subject = Named(fact.subject.type, fact.subject.name)
-            object = fact.object and Named(fact.object.type, fact.object.name)
+            object = Named(fact.object.type, fact.object.name) if fact.object else None
             asked.found.statements.append(Statement(*span, subject, fact.predicate, object, fact.value, extracted=True))
     quotes = (item.get("quote") if isinstance(item, dict) else item for item in parsed.decisions)
     asked.found.decisions += (span for one in quotes if isinstance(one, str) and (span := _locate(one, setting.text)))

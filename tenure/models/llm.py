@@ -59,7 +59,7 @@ class LanguageModel:
                 )
         except ModelHTTPError as error:
             raise Unavailable(f"The language model answered with HTTP {error.status_code}.") from None
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             # What a server that is only roughly compatible sends can fail anywhere in the providers' libraries.
             raise Unavailable(f"The language model gave no usable answer ({type(error).__name__}).") from None
 

@@ -35,7 +35,9 @@ _WILL = re.compile(
 )
 _CUE = re.compile(rf"\b(?:{'|'.join(_DECIDED)})\b|{_WILL.pattern}|\b[Dd]ecision (?:is|was) (?:made |taken )?to\b")
 _LABEL = re.compile(r"(?:decision|decided|agreed|resolved|chosen option)\s?: ((?:\S+ ){2,}\S+)", re.IGNORECASE)
-_OPEN = re.compile(r"\b(?:tb[dc]|pending|none|not yet|no decision|needed|to be|undecided|whether|deferred)\b|^\W?\[", re.I)
+_OPEN = re.compile(
+    r"\b(?:tb[dc]|pending|none|not yet|no decision|needed|to be|undecided|whether|deferred)\b|^\W?\[", re.I
+)
 _UNDONE = re.compile(
     r"\?|~~|\b(?:initially|originally|at first|previously|almost|nearly|but (?:then|later|now)|changed \w+ minds?"
     r"|revers\w+|tentativ\w+|provisionally)\b",
@@ -47,7 +49,7 @@ _EXPOSITION = re.compile(
     r"|\b(?:terms?|notation|below|here|first|next|then|you|your)\b",
     re.IGNORECASE,
 )
-_BODIES = frozenset("team board committee council group everyone everybody leadership management maintainers".split())
+_BODIES = "team board committee council group everyone everybody leadership management maintainers"
 _EMPTY = frozenset({"it", "this", "that", "them", "these", "those", "something"})
 
 
@@ -97,7 +99,7 @@ def _may_decide(sentence: Sentence, subject: Word) -> bool:
     """What a stranger in a story decided is no decision of the organisation's."""
     if thing := sentence.things.get(subject.start):
         return thing.stated or "Team" in thing.types
-    return subject.text in ("we", *_BODIES) or (subject.text == "i" and sentence.speaker is not None)
+    return subject.text in ("we", *_BODIES.split()) or (subject.text == "i" and sentence.speaker is not None)
 
 
 def _commits(verb: Word, rest: str, whole: str) -> bool:

@@ -38,7 +38,7 @@ def auxiliaries(verb: Word) -> list[Word]:
 
 
 def tense(word: Word) -> str | None:
-    """ "present" or "past". None for the future, the perfect, a modal and a command."""
+    """Either "present" or "past". None for the future, the perfect, a modal and a command."""
     helping = auxiliaries(word) if word.tag.startswith("VB") else []
     if any(one.text not in (*_BE, "being", "do", "does") for one in helping):
         return None

@@ -11,13 +11,14 @@ from tenure.ontology.terms import terms
 # The parts that a name can play beside a word. Any other part is a preposition.
 DOER, DONE, BEARER = "doer", "done", "bearer"
 
-_IRREGULAR = {
-    **{"led": "lead", "built": "build", "sold": "sell", "ran": "run", "held": "hold", "made": "make", "paid": "pay"},
-    **{"written": "write", "bought": "buy", "kept": "keep", "sent": "send", "came": "come", "taught": "teach"},
-}
-_PREPOSITION = "at|by|for|from|in|into|of|on|to|under|with"
+_PAST_FORMS = """
+led:lead built:build sold:sell ran:run held:hold made:make paid:pay written:write bought:buy kept:keep sent:send
+came:come taught:teach
+"""
+_IRREGULAR = dict(pair.split(":") for pair in _PAST_FORMS.split())
 _PHRASE = re.compile(
-    rf"(?:(?P<be>is|was) (?P<article>(?:an?|the) (?P<modifier>[a-z]+ )??)?)?(?P<word>[a-z]+)(?: (?P<link>{_PREPOSITION}))?"
+    r"(?:(?P<be>is|was) (?P<article>(?:an?|the) (?P<modifier>[a-z]+ )??)?)?(?P<word>[a-z]+)"
+    r"(?: (?P<link>at|by|for|from|in|into|of|on|to|under|with))?"
 )
 # It says too little to be worth a guess.
 _VAGUE = ("related_to",)
@@ -36,17 +37,15 @@ _ALSO = {
     "located_in": "is situated in, is based in, is headquartered in, lives in, lies in, resides in",
     "maintained_by": "<is the maintainer of",
 }
+_PLACES = """
+village town city district county municipality community settlement locality suburb neighborhood neighbourhood commune
+township parish region province island lake river mountain park building street station airport stadium museum church
+hotel hospital factory warehouse office campus hamlet townland borough valley bay beach waterfall glacier peak forest
+harbour harbor bridge dam castle palace monument temple farm
+"""
+_BUSINESSES = "company firm startup bank school college university charity agency"
 # "X is a village in Y" says where X is, and what.
-SITES = {
-    **dict.fromkeys(
-        """village town city district county municipality community settlement locality suburb neighborhood commune
-        neighbourhood township parish region province island lake river mountain park building street station airport
-        stadium museum church hotel hospital factory warehouse office campus hamlet townland borough
-        valley bay beach waterfall glacier peak forest harbour harbor bridge dam castle palace monument temple farm""".split(),
-        "Place",
-    ),
-    **dict.fromkeys("company firm startup bank school college university charity agency".split(), "Organization"),
-}
+SITES = dict.fromkeys(_PLACES.split(), "Place") | dict.fromkeys(_BUSINESSES.split(), "Organization")
 _JOBS = "engineer developer designer manager director analyst scientist researcher professor consultant architect"
 
 

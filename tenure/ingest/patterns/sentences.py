@@ -104,7 +104,12 @@ def _names(text: str, setting: Setting) -> Iterator[tuple[int, int, Thing]]:
             if not (match[0].islower() and not name.islower()) or _COMMON.match(text, max(0, match.start() - 4)):
                 yield *match.span(), Thing(name, types, stated=True)
     for match in _COMMON.finditer(text):
-        if match[1].islower() and match[2].islower() and match[1] not in STOP_WORDS and not _GENERIC.fullmatch(match[1]):
+        if (
+            match[1].islower()
+            and match[2].islower()
+            and match[1] not in STOP_WORDS
+            and not _GENERIC.fullmatch(match[1])
+        ):
             yield *match.span(1), Thing(match[1])
     for match in _NAME.finditer(text):
         words = match[0].split(" ")
@@ -127,7 +132,7 @@ def _is_function_word(word: str, setting: Setting, *, first: bool) -> bool:
         return False
     lower = word.lower()
     is_opener = first and _OPENER.fullmatch(lower) and not any(norm.startswith(lower) for norm in setting.guesses)
-    return bool(is_opener) or re.split("['’]", lower)[0] in STOP_WORDS and not re.match(r"[OD]['’]", word)
+    return bool(is_opener) or (re.split("['’]", lower)[0] in STOP_WORDS and not re.match(r"[OD]['’]", word))
 
 
 def _opens_as_a_name(name: str, setting: Setting) -> bool:
