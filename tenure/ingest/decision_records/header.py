@@ -66,7 +66,9 @@ def title_tags(title: str) -> list[str]:
 
 def _unwrapped(status: str) -> str:
     """A sentence that wraps before "superseded by" must not seem to begin there."""
-    return re.sub(r"\b(is|are|was|be|been|not|never|being|which|that|partly|partially) *\r?\n *(?=[a-z])", r"\1 ", status)
+    return re.sub(
+        r"\b(is|are|was|be|been|not|never|being|which|that|partly|partially) *\r?\n *(?=[a-z])", r"\1 ", status
+    )
 
 
 def _unlabelled_status(document: Document, prose: str) -> str:
