@@ -20,7 +20,7 @@ def summarise(report: IngestReport, dry_run: bool, known: IngestReport | None = 
     for line in (*_grouped("Skipped", skipped, SKIP_LINES), *_grouped("Warning on", warnings, WARNING_LINES)):
         note(line)
     for problem in failed:
-        note(f"Failed {problem.key}: {problem.reason}")
+        note(f"Failed {problem.key}: {_reason(problem)}")
     say(
         f"{report.collection}: {report.added} added, {report.updated} updated, {report.unchanged} unchanged, "
         f"{report.retired} retired, {len(report.skipped)} skipped, {len(report.failed)} failed"
@@ -29,13 +29,17 @@ def summarise(report: IngestReport, dry_run: bool, known: IngestReport | None = 
     )
 
 
+def _reason(problem: Problem) -> str:
+    """Without the key that it may begin with, which the line names already."""
+    named = problem.reason.startswith(f"{problem.key} ")
+    return f"It{problem.reason.removeprefix(problem.key)}" if named else problem.reason
+
+
 def _grouped(verb: str, problems: Sequence[Problem], limit: int) -> Iterator[str]:
     """A line for each reason, the most common first."""
     groups: dict[str, list[str]] = {}
     for problem in problems:
-        own_name = problem.reason.startswith(f"{problem.key} ")
-        reason = f"It{problem.reason.removeprefix(problem.key)}" if own_name else problem.reason
-        groups.setdefault(reason, []).append(problem.key)
+        groups.setdefault(_reason(problem), []).append(problem.key)
     ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
     for reason, keys in ranked[:limit]:
         more = f" and {len(keys) - NAMES_SHOWN:,} more" if len(keys) > NAMES_SHOWN else ""

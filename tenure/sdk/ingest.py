@@ -87,7 +87,8 @@ def ingest_path(path: str | os.PathLike[str], options: Options) -> Steps[IngestR
     target = {"collection": plan.collection, "origin": origin, "missing": gone[:MAX_MISSING] if plan.added else None}
     yield from upload(uploads, write | target, tally.add)
     if options.prune:
-        yield from _retire(gone, plan, tally)
+        emptied = {problem.key for problem in tally.report.skipped}.intersection(plan.updated)
+        yield from _retire([*gone, *emptied], plan, tally)
     yield from _add_commits(new_commits, history, write, tally)
     return _finished(tally.report, is_folder)
 
