@@ -1,6 +1,7 @@
 """Takes LlamaIndex's documents and nodes by their attributes, since the SDK must not import it."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping, Sequence, Set
 from pathlib import PurePath
@@ -68,7 +69,7 @@ def _joined(key: str | None, parts: list[Any]) -> dict[str, Any]:
         pieces.append(gap + piece)
         length += len(pieces[-1])
     text, metadata = "".join(pieces), _shared([_plain(node.metadata) for node in parts])
-    key = key or hashlib.sha256(text.encode()).hexdigest()[:12]
+    key = key or hashlib.sha256(json.dumps([text, metadata], sort_keys=True).encode()).hexdigest()[:12]
     document: dict[str, Any] = {"key": key, "text": text, "metadata": metadata, "places": places}
     for field, names in (("title", ("title", "document_title")), ("url", ("url", "URL"))):
         document[field] = next((metadata[name] for name in names if isinstance(metadata.get(name), str)), None)

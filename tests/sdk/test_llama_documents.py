@@ -64,7 +64,7 @@ def test_a_key_is_a_chosen_id_or_a_location_or_else_the_content():
                     Document(text="b", metadata={"url": "https://example.com/b"}),
                     Document(text="c", id_=page, metadata={"page_id": page}),
                     Document(text="d", metadata={"source": "wiki"}),
-                    Document(text="e", metadata={"source": "wiki"}),
+                    Document(text="d", metadata={"source": "wiki", "team": "other"}),
                 ]
             )
         ]
