@@ -14,11 +14,12 @@ OLDEST_NEO4J = (2026, 6)
 _LIMITS = ["db.memory.transaction.max", "db.memory.transaction.total.max", "dbms.memory.transaction.total.max"]
 
 # A re-embedding makes it anew. To change it, leave this statement in migration 1 and add another.
+# Not binary: rescoring those fails, in Neo4j 2026.08, when a search has few hits and a record has just been deleted.
 VECTOR_INDEX = """
     CREATE VECTOR INDEX searchable_vector IF NOT EXISTS FOR (n:Searchable) ON n.vector
     WITH [n.audience, n.kind, n.valid_from, n.valid_to, n.known_from, n.known_to]
     OPTIONS {indexConfig: {`vector.dimensions`: $dimensions, `vector.similarity_function`: 'cosine',
-                           `vector.quantization.type`: 'binary'}}
+                           `vector.quantization.type`: 'scalar', `vector.default_search_expansion_factor`: 3.0}}
 """
 
 # Neo4j commits each change of schema alone, so a migration can be cut short: every statement must be
