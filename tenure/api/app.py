@@ -63,7 +63,8 @@ def create_app(memory: Memory, dispatcher: Dispatcher) -> FastAPI:
         query, variables, _ = _operation(await _body(request))
         if not only_rotates(query):
             return None
-        result = with_codes(await schema.execute(query, variables, Session(memory, dispatcher, caller)))
+        session = Session(await with_ontology(memory, caller.ontology_version), dispatcher, caller)
+        result = with_codes(await schema.execute(query, variables, session))
         if any(error.extensions != {"code": Unavailable.code} for error in result.errors or ()):
             return None
         return JSONResponse(process_result(result))

@@ -47,8 +47,8 @@ async def rotated(memory: Memory, token: str) -> Caller | None:
     found = await agents.by_rotated_token(memory.store, hash_of(token))
     if found is None:
         return None
-    agent, request_id = found
-    return Caller(Agent(id=agent.id, name=agent.name), token, 0, request_id)
+    agent, request_id, ontology_version = found
+    return Caller(Agent(id=agent.id, name=agent.name), token, ontology_version, request_id)
 
 
 def check_retry(caller: Caller, request: Request | None) -> None:

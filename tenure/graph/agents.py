@@ -107,14 +107,17 @@ async def keep_for_retry(tx: Transaction, agent_id: str, token_hash: str, reques
     )
 
 
-async def by_rotated_token(graph: Reader, token_hash: str) -> tuple[Agent, str] | None:
-    """Whose token it was, and the id of the request that rotated it, while that may be retried."""
+async def by_rotated_token(graph: Reader, token_hash: str) -> tuple[Agent, str, int] | None:
+    """Whose token it was, the request that rotated it and the ontology's version, while that may be retried."""
     found = await graph.column(
-        "MATCH (t:Token {id: $id})-[:FOR]->(a:Agent) WHERE t.until > $now RETURN [properties(a), t.request]",
+        """
+        MATCH (t:Token {id: $id})-[:FOR]->(a:Agent) WHERE t.until > $now MATCH (s:Store {id: 'tenure'})
+        RETURN [properties(a), t.request, coalesce(s.ontology_version, 0)]
+        """,
         id=_ROTATED + token_hash,
         now=now(),
     )
-    return (Agent.model_validate(found[0][0]), found[0][1]) if found else None
+    return (Agent.model_validate(found[0][0]), found[0][1], found[0][2]) if found else None
 
 
 async def lock(tx: Transaction, agent_id: str) -> None:
