@@ -13,8 +13,8 @@ from tenure.ontology.records import Receipt
 from tenure.ontology.times import now
 
 
-async def issue(memory: Memory, agent: Agent, view: View, task: str, items: list[Item]) -> Receipt:
-    at = now()
+async def issue(memory: Memory, agent: Agent, view: View, task: str, packed: Packed) -> Receipt:
+    at, items = now(), packed.items
     receipt = Receipt(
         id=random_id("rcp"),
         author=agent.name,
@@ -28,6 +28,7 @@ async def issue(memory: Memory, agent: Agent, view: View, task: str, items: list
         scores=tuple(item.score for item in items),
         disputed=tuple(item.record.id for item in items if item.disputed_in),
         drew_on=tuple(sorted({audience for item in items for audience in _audiences(item)})),
+        blank=not packed.prompt,
     )
     await lineage.create_receipt(memory.store, receipt, agent.own_space)
     return receipt
@@ -55,7 +56,7 @@ async def replay(memory: Memory, receipt: Receipt) -> Packed:
         for id, spans, score in zip(receipt.shown, receipt.spans, receipt.scores, strict=True)
         if id in records
     ]
-    if receipt.shown and not items:
-        # All of it is forgotten. The prompt never said that nothing bore on the task.
+    if receipt.blank or (receipt.shown and not items):
+        # Nothing fitted, or all of it is forgotten. The prompt never said that nothing bore on the task.
         return Packed([], "", 0)
     return lay_out(await with_standings(memory, view, items))

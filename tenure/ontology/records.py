@@ -273,3 +273,5 @@ class Receipt(Shape):
     scores: tuple[float, ...] = ()
     disputed: tuple[str, ...] = ()
     drew_on: tuple[str, ...] = ()
+    #: The budget held nothing, not even the words that nothing bore on the task.
+    blank: bool = False

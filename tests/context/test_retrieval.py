@@ -94,3 +94,17 @@ def test_a_date_alone_makes_a_record_relevant_only_to_a_task_about_that_date(own
     own.remember("Deploys freeze on Fridays.", at="2025-03-04")
     assert own.context("Book a dentist for 4 March 2025").items == []
     assert len(own.context("What happened on 4 March 2025?").items) == 1
+
+
+def test_a_small_space_is_searched_right_after_a_deletion(own, space):
+    for round in range(4):
+        own.add_documents([{"key": f"{round}-{n}", "text": f"Crate {round}-{n} left Lisbon."} for n in range(3)])
+        own.forget(key=f"{round}-1")
+        found = own.search("Which crates left Lisbon?", limit=50)
+        assert {f"{round}-0", f"{round}-2"} <= {item.key for item in found}
+
+
+def test_a_budget_that_held_nothing_replays_as_nothing(own):
+    own.remember("The harbour crane is inspected every second Tuesday by the night shift.")
+    context = own.context("When is the harbour crane inspected?", budget=5)
+    assert (context.prompt, own.get(context.id).prompt) == ("", "")
