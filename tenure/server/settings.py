@@ -5,6 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
+import psutil
 from platformdirs import user_cache_path
 from pydantic import Field, HttpUrl, SecretStr, StringConstraints, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -28,6 +29,11 @@ def _choice(embedder: str) -> tuple[Backend, str]:
     return (Backend(backend), name) if colon and backend in tuple(Backend) else (Backend.ONNX, embedder)
 
 
+def _usual_heap() -> str:
+    """The heap bounds the size of one source. Java takes of it only what it needs."""
+    return f"{min(4, max(1, psutil.virtual_memory().total // 2**32))}g"
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TENURE_", frozen=True)
 
@@ -48,7 +54,7 @@ class Settings(BaseSettings):
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr | None = None
     neo4j_database: str = "neo4j"
-    neo4j_heap: Size = "1g"
+    neo4j_heap: Size = Field(default_factory=_usual_heap)
     neo4j_page_cache: Size = "512m"
 
     @field_validator("*", mode="before")
