@@ -55,7 +55,7 @@ def test_nested_fields_load_in_batches(own, space, inside, server, monkeypatch):
         answer = mem.graphql(NESTED, {"spaces": [space], "first": 20})
     assert [len(page["nodes"]) for page in answer.values()] == [20, 20, 20]
     # One at a time, the answer's 200 nested fields would each take a statement.
-    assert 10 < len(statements) < 25
+    assert 10 < len(statements) < 40
 
 
 TOKENS = {

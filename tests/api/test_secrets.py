@@ -1,0 +1,180 @@
+"""M9: every field of the schema, asked by a caller without a grant, shows nothing of a space full of secrets.
+
+When you add a root field, give it arguments in `planting.aimed_at`. When you add a kind of record, plant one.
+"""
+
+import json
+import re
+import uuid
+
+import httpx2
+import pytest
+
+from tenure import Client
+from tests.api.planting import FIELDS, SAM, Planted, aimed_at, pack_text, plant
+from tests.api.walking import Walker, answered, strings, text_without
+
+ID = re.compile(r"(?:[a-z]+_)?[0-9a-f]{24}")
+AGENTS = {"agents", "agentHistory", "addAgent", "updateAgent", "revokeToken", "rotateToken"}
+FOR_OPERATORS = {*AGENTS, "previewOntology", "applyOntology"}
+# The table has these as dry runs, so they are compared like reads.
+DRY_RUNS = {"forget", "forgetSpace"}
+# These return no record, so even a caller with every grant finds no secret in them.
+WITHOUT_RECORDS = {"me", "tools", "fileTypes", "newKeys", "ontology", "ontologyHistory"}
+
+
+@pytest.fixture
+def walker(server):
+    with httpx2.Client(base_url=server.url, headers=bearer(server.token), trust_env=False, timeout=120) as http:
+        yield Walker(http)
+
+
+@pytest.fixture
+def word():
+    return f"zebra{uuid.uuid4().int % 10**8:08}"
+
+
+@pytest.fixture
+def vault(space, word):
+    return f"{space}-{word}"
+
+
+@pytest.fixture
+def pack(mem, vault):
+    """A pack with one type. The vault will hold an entity of it, so that removing it would break a secret."""
+    name = "walk" + "".join(chr(ord("a") + int(digit, 16)) for digit in uuid.uuid4().hex[:8])
+    mem.apply_ontology(pack_text(name))
+    yield name
+    mem.forget_space(vault)
+    mem.apply_ontology(remove=[name])
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def requests(table, roots):
+    return [(root, sent) for root, entries in table.items() if root in roots for sent in entries]
+
+
+def steady(value):
+    """Less the scores, which may use the clock or the whole index, and the id that each context gets."""
+    if isinstance(value, list):
+        return [steady(one) for one in value]
+    if not isinstance(value, dict):
+        return value
+    varying = {"score", "scores", "weight", *(["id"] if value.get("__typename") == "Context" else [])}
+    return {name: steady(one) for name, one in value.items() if name not in varying}
+
+
+def with_ids_of(other, target, value):
+    text = json.dumps(value)
+    for kind, id in target.ids.items():
+        text = text.replace(id, other.ids[kind])
+    return json.loads(text)
+
+
+def entangle(client, word, vault, mine):
+    """Secrets that point at the outsider's own records, and secrets in its own space that need the vault too."""
+    ids = mine.ids
+    client.decide(f"Drop it for the {word}", supersedes=ids["decision"], evidence=ids["note"], space=vault)
+    client.assert_fact(SAM, "title", word, evidence=ids["passage"], space=vault)
+    client.merge(ids["entity"], SAM, reason=word, space=vault)
+    drew = {"context": client.context(f"Sam and the {word}note", include=ids["passage"]), "space": mine.space}
+    client.record_call("feed", {"what": word}, **drew)
+    client.decide(f"Tell Sam of the {word}", about=SAM, amends=ids["decision"], **drew)
+    client.assert_fact(SAM, "reports_to", ("Person", f"{word}chief"), **drew)
+
+
+def test_no_field_shows_what_the_caller_may_not_read(walker, server, mem, space, word, vault, pack, cypher, tmp_path):
+    home, grants = space, {"tools": "fs.*", "trusted": True}
+    outsider = mem.add_agent(f"{space}-outsider", write=home, **grants)
+    insider = mem.add_agent(f"{word}-agent", write=[home, vault], **grants)
+    as_outsider, as_insider, as_owner = bearer(outsider.token), bearer(insider.token), {}
+    as_scoped_owner = {"Tenure-Scope": json.dumps({"write": [home]})}
+    with Client(mem.url, outsider.token) as client:
+        mine = plant(client, f"heron{word[5:]}", home, tmp_path / "mine")
+    own_table = aimed_at(mine, home, pack)
+    assert sorted(own_table) == sorted([*walker.queries, *walker.mutations]), "give each root field an entry"
+    writes = set(walker.mutations) - DRY_RUNS
+
+    def walk(headers, asked):
+        return [(root, sent, walker.ask(headers, root, sent)) for root, sent in asked]
+
+    def read(target, roots):
+        """Aimed at the target, and at the outsider's own records, from which a link might lead there."""
+        own = [(root, sent) for root, sent in requests(own_table, roots) if strings(sent) & {*mine.ids.values()}]
+        return walk(as_outsider, requests(aimed_at(target, home, pack), roots) + own)
+
+    def stored(*, secret):
+        statement = """
+            MATCH (a:Audience) WHERE a.space IN [$home, $vault] AND ($vault IN a.needs) = $secret
+            WITH collect(a.id) AS held
+            MATCH (n) WHERE n.audience IN held OR ($secret AND n:Receipt AND n.author = $insider)
+            RETURN n{.*, vector: null} ORDER BY n.id"""
+        return cypher(statement, home=home, vault=vault, secret=secret, insider=insider.name)
+
+    # A dry run counts the caller's receipts, so no context of its own comes between the two.
+    nothing = Planted(word, vault, {kind: f"{id[:-4]}none" for kind, id in mine.ids.items()})
+    before = read(nothing, walker.queries) + read(nothing, DRY_RUNS)
+    with Client(mem.url, insider.token) as client:
+        secret = plant(client, word, vault, tmp_path / "secret")
+        client.add_entity(pack.title(), f"{word}thing", space=vault)
+        entangle(client, word, vault, mine)
+    dry_runs = read(secret, DRY_RUNS)
+    after = read(secret, walker.queries) + dry_runs
+
+    table = aimed_at(secret, home, pack)
+    hidden = {*ID.findall(repr(stored(secret=True))), insider.id} - {*ID.findall(repr(stored(secret=False)))}
+    assert hidden >= set(secret.ids.values())
+
+    def traces(answer, sent):
+        text = text_without(answer, {one for one in sent if word in one or one in hidden})
+        return {*re.findall(rf"{word}\w*", text), *hidden.intersection(ID.findall(text))}
+
+    # Reads show no trace, and answer as they did when there was no vault and the ids were of nothing.
+    for (root, sent, answer), (_, _, earlier) in zip(after, before, strict=True):
+        assert not traces(answer, strings(sent)), (root, sent)
+        assert steady(with_ids_of(nothing, secret, answer)) == steady(earlier), (root, sent)
+    for root, sent, answer in walk(as_scoped_owner, [(root, table[root][0]) for root in walker.queries]):
+        assert not traces(answer, strings(sent)), (root, sent)
+    for headers in (as_outsider, as_scoped_owner):
+        export = httpx2.get(f"{server.url}/export", headers=bearer(server.token) | headers, trust_env=False)
+        assert export.status_code == 403
+
+    # The same reads find all of it for a caller who has the grant.
+    granted = walk(as_insider, requests(table, {*walker.queries, *DRY_RUNS} - FOR_OPERATORS))
+    granted += walk(as_owner, requests(table, FOR_OPERATORS - writes))
+    seeing = {root for root, sent, answer in granted if traces(answer, strings(sent))}
+    assert set(walker.queries) - WITHOUT_RECORDS - seeing == set()
+    everything = json.dumps([answer.get("data") for _, _, answer in granted]).lower()
+    assert [field for field in FIELDS.split() if word + field not in everything] == []
+
+    # Writes show no trace, fail as they do on ids of nothing, and leave the secrets as they were.
+    untouched, told = stored(secret=True), set()
+    own = walk(as_outsider, requests(own_table, writes))
+    assert not traces([answer for _, _, answer in own], ())
+    for root, sent in requests(table, writes):
+        answer = walker.ask(as_outsider, root, sent)
+        if "errors" not in answer:
+            # From here on its own space holds these words, and the ids that are hashes of them.
+            told |= strings(sent)
+            named = "MATCH (n:Name {space: $home, author: $me}) WHERE n.text IN $told RETURN n.entity_id"
+            hidden -= {*cypher(named, home=home, me=outsider.name, told=list(told))}
+        assert not traces(answer, told | strings(sent)), (root, sent)
+        if (blind := with_ids_of(nothing, secret, sent)) != sent:
+            assert with_ids_of(nothing, secret, answer) == walker.ask(as_outsider, root, blind), (root, sent)
+    assert stored(secret=True) == untouched
+    # An erasure masks the name in all of the caller's own space, also where it may not read, and tells nothing of that.
+    erased = walker.ask(as_outsider, "forget", {"entity": {"type": "Person", "name": "Sam"}})
+    assert "errors" not in erased and not traces(erased, told)
+    in_vault = [[one for one in records if one.get("space") != home] for records in (stored(secret=True), untouched)]
+    assert in_vault[0] == in_vault[1]
+
+    # Each field has an entry that works, and together they reach every field of every type.
+    worked = [(root, answer) for root, _, answer in after + own if "errors" not in answer]
+    assert not FOR_OPERATORS & {root for root, _ in worked}
+    by_owner = walk(as_owner, requests(table, FOR_OPERATORS))
+    worked += [(root, answer) for root, _, answer in by_owner if "errors" not in answer]
+    assert set(table) - {root for root, _ in worked} == set()
+    assert walker.fields() - answered([answer for _, answer in worked]) == set()
