@@ -110,6 +110,7 @@ def test_a_table_travels_with_its_mapping_and_is_read_again_when_that_changes(me
     mapping.write_text("type: Service\nname: Name\nrelations:\n  owned_by: {type: Team, name: Owner}\n")
     assert sync()[0] == (0, 1, 0, 0)
     assert [fact.object.name for fact in mem.facts(("Service", "billing"), spaces=space)] == ["Payments"]
+    mapping.unlink()
     (tmp_path / "services.csv").write_text("")
     assert sync(prune=True) == ((0, 0, 0, 1), ["services.csv", "stray.mapping.yaml"])
 
