@@ -15,6 +15,7 @@ from tenure.governance.identities import admit_owner
 from tenure.ingest import drafts, pipeline
 from tenure.memory.writing import permit
 from tenure.models.embedder import Vectors
+from tenure.models.parser import Word
 from tenure.models.pool import Models
 from tenure.models.recogniser import Recognised
 from tenure.ontology.vocabulary import SourceKind
@@ -35,6 +36,7 @@ class PreparedModels(Models):
         super().__init__(real.embedder, spacy_model="")
         self._real = real
         self._known = {text: one for one in batch for text in (one.text, one.findable)}
+        self._real_text = "\n".join(one.text for one in batch if one.key.startswith("real-"))
         self.unknown = 0
 
     async def embed(self, texts: Sequence[str]) -> list[Vectors]:
@@ -44,6 +46,12 @@ class PreparedModels(Models):
         return await self._answers(
             texts, lambda one: [Recognised(*pair) for pair in one.mentions], self._real.recognise
         )
+
+    async def parse(self, sentences: Sequence[str]) -> list[list[Word]]:
+        """Facts are extracted from the real passages alone."""
+        wanted = [sentence for sentence in sentences if sentence in self._real_text]
+        parsed = dict(zip(wanted, await self._real.parse(wanted), strict=True))
+        return [parsed.get(sentence, []) for sentence in sentences]
 
     async def _answers(
         self, texts: Sequence[str], prepared: Callable[[Passage], T], model: Callable[[list[str]], Awaitable[list[T]]]
