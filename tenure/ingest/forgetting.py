@@ -94,7 +94,7 @@ async def _record(tx: Transaction, reckoning: Reckoning, id: str, space: str | N
 async def _only_source(
     memory: Memory, tx: Transaction, agent: Agent, view: View, key: str, space: str | None, collection: str | None
 ) -> list[Revision]:
-    """All revisions of the one source that is meant, with its collection locked."""
+    """All revisions of the one source that is meant, then those under its former keys. Its collection is locked."""
     found = {
         one.source_id: one
         for one in await traces.with_key(tx, view, key)
@@ -111,9 +111,26 @@ async def _only_source(
         agent.space_to_write(revision.space)
         await sources.lock_collection(tx, collection_of(memory, revision))
         # Read again: a writer that held the lock may have added a revision.
-        ids = [one.id for one in await traces.of_sources(tx, [source_id])]
-        return list((await sources.revisions(tx, view, ids)).values())
+        return await _with_former(tx, view, await _revisions(tx, view, source_id))
     return []
+
+
+async def _revisions(tx: Transaction, view: View, source_id: str) -> list[Revision]:
+    ids = [one.id for one in await traces.of_sources(tx, [source_id])]
+    return list((await sources.revisions(tx, view, ids)).values())
+
+
+async def _with_former(tx: Transaction, view: View, revisions: list[Revision]) -> list[Revision]:
+    """A renamed file's history is under its former keys. One that another file has taken since is that file's."""
+    found, pending = list(revisions), list(revisions)
+    while pending:
+        moved = pending.pop()
+        if moved.moved_from and all(one.source_id != moved.moved_from for one in found):
+            former = await _revisions(tx, view, moved.moved_from)
+            if all(one.known_to <= moved.known_from for one in former):
+                found += former
+                pending += former
+    return found
 
 
 async def forget_space(memory: Memory, agent: Agent, request: Request | None, space: str, *, dry_run: bool) -> Report:

@@ -26,10 +26,10 @@ __all__ = ["Placement", "place", "relink", "update"]
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    """The decision that each key records, and the ids of the sources that held one of them before a rename."""
+    """The decision that each key records, and the id of the source that held it before a rename."""
 
     ids: Mapping[str, str] = field(default_factory=dict)
-    moved_from: Sequence[str] = ()
+    moved_from: Mapping[str, str] = field(default_factory=dict)
 
 
 async def place(
@@ -56,7 +56,7 @@ async def place(
         else:
             ids[key] = own[key].decision_id
         taken.add(ids[key])
-    return Placement(ids, [version.source_id for version in former.values() if version.source_id])
+    return Placement(ids, {key: version.source_id for key, version in former.items() if version.source_id})
 
 
 async def _former(
@@ -105,7 +105,7 @@ async def update(
 ) -> None:
     """`replaced` names the sources whose last revision has just ended. The collection must be locked."""
     placed = placed or Placement()
-    ended = [*replaced, *placed.moved_from]
+    ended = [*replaced, *placed.moved_from.values()]
     latest = await decisions.of_sources(tx, ended) if ended else {}
     ids = [version.decision_id for version in latest.values() if version.known_to == FOREVER]
     earlier = await decisions.close(tx, ids, stamp["known_from"]) if ids else {}

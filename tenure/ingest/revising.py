@@ -39,16 +39,18 @@ async def revise(
     found = (name for one in analysed for piece in one.pieces for name in piece.claims)
     created = await names.claim(tx, [*stated, *found])
     stamp, length = write.stamp(), collection.length
-    revised = []
+    placed = await recorded_decisions.place(memory, tx, write, collection, analysed)
+    renamed = await _renamed(memory, tx, write, collection, analysed)
+    former, revised = renamed | dict(placed.moved_from), []
     for one, head in accepted:
         position = head.position if head else None
         if position is None and one.draft.kind is SourceKind.MESSAGE:
             position, length = length, length + len(one.passages)
-        revised.append((_revision(memory, stamp, collection, one, head, position), one))
+        revision = _revision(memory, stamp, collection, one, head, position)
+        revised.append((revision.model_copy(update={"moved_from": former.get(revision.key)}), one))
     if length != collection.length:
         await sources.set_length(tx, collection.id, length)
-    placed = await recorded_decisions.place(memory, tx, write, collection, analysed)
-    moved = {*placed.moved_from, *await _renamed(memory, tx, write, collection, analysed)}
+    moved = {*placed.moved_from.values(), *renamed.values()}
     replaced = [(head.source_id, one.at) for one, head in accepted if head and not head.retired]
     replaced += [(id, BEGINNING) for id in sorted(moved)]
     if replaced:
@@ -74,11 +76,13 @@ async def retire(memory: Memory, tx: Transaction, write: Write, collection: Coll
 
 async def _renamed(
     memory: Memory, tx: Transaction, write: Write, collection: Collection, analysed: Sequence[Analysed]
-) -> list[str]:
-    keys = {one.draft.renamed_from for one in analysed} - {one.draft.key for one in analysed}
-    ids = [source_id(memory, collection, key) for key in keys if key]
-    heads = await sources.heads(tx, write.view, ids) if ids else {}
-    return [id for id, head in heads.items() if not head.retired and not is_protected(write, head)]
+) -> dict[str, str]:
+    """By its new key, the id of each source that a rename retires."""
+    named = {one.draft.key: one.draft.renamed_from for one in analysed}
+    ids = {key: source_id(memory, collection, old) for key, old in named.items() if old and old not in named}
+    heads = await sources.heads(tx, write.view, list(ids.values())) if ids else {}
+    movable = {id for id, head in heads.items() if not head.retired and not is_protected(write, head)}
+    return {key: id for key, id in ids.items() if id in movable}
 
 
 def _revision(

@@ -52,6 +52,8 @@ class Revision(Record):
     from_file: bool = False
     inbound: bool = False
     awaits_commit: bool = False
+    #: The id of the source that this revision retired, because its file was renamed.
+    moved_from: str | None = None
 
 
 class Searchable(Record):

@@ -109,3 +109,26 @@ def test_when_decisions_end(own):
     assert {key for key, one in found.items() if one.in_force} == {"1", "3", "5"}
     assert (found["4"].ended_at, found["7"].ended_at) == (found["4"].decided_at, None)
     assert (str(found["6"].ended_at.date()), own.get(found["6"], as_of="2024-05-01").in_force) == ("2024-09-01", True)
+
+
+@pytest.mark.parametrize("edit", ["", "\nOne more line.\n"])
+def test_forgetting_a_renamed_file_erases_it_under_its_former_keys(own, stored, tmp_path, edit):
+    text = record("1. Use a queue", decision="Jobs go through a queue.")
+    for key in ("0001-a.md", "0001-b.md", "0001-c.md"):
+        for old in tmp_path.glob("*.md"):
+            old.unlink()
+        (tmp_path / key).write_text(text := text + edit)
+        own.ingest(tmp_path)
+    assert own.forget(key="0001-c.md").erased["sources"] == 3
+    assert [stored(label) for label in ("Revision", "Searchable", "Name")] == [0, 0, 0]
+
+
+def test_forgetting_a_renamed_file_spares_the_one_that_took_its_key(own, tmp_path):
+    (tmp_path / "a.md").write_text("The vault code is 4-8-15.")
+    own.ingest(tmp_path)
+    (tmp_path / "a.md").rename(tmp_path / "b.md")
+    own.ingest(tmp_path)
+    (tmp_path / "a.md").write_text("Parking is free.")
+    own.ingest(tmp_path)
+    assert "copy" in [one.reason for one in own.forget(key="b.md").remaining]
+    assert [one.key for one in own.sources()] == ["a.md"]
