@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tenure.errors import InvalidInput
 from tenure.ingest.formats import read_file
 from tenure.ingest.formats.file import File, NotContent
-from tenure.ingest.formats.mail import MAX_NESTING, read_eml, read_mbox
+from tenure.ingest.formats.mail import MAX_NESTING, unpack_eml, unpack_mbox
 from tests.ingest.mails import ANA, BO, mail, quoting, write_mbox
 
 LEASE = "The landlord offers five more years at the depot.\nShall we sign before Easter?"
@@ -30,12 +30,12 @@ def attached(file):
 
 
 def eml(message):
-    return read_eml(File("a.eml", bytes(message)), attached)
+    return unpack_eml(File("a.eml", bytes(message))).document(attached)
 
 
 @pytest.fixture
 def mbox(tmp_path):
-    return lambda *messages: read_mbox(File("a.mbox", write_mbox(tmp_path / "a.mbox", *messages)), attached)
+    return lambda *messages: unpack_mbox(File("a.mbox", write_mbox(tmp_path / "a.mbox", *messages))).document(attached)
 
 
 def texts(document):
@@ -301,7 +301,7 @@ def test_a_mailbox_numbers_its_messages_and_keeps_each_once(mbox):
 
 def test_a_from_line_that_was_not_escaped_starts_no_message():
     data = f"From - Fri Mar  1 10:00:00 2024\nFrom: {ANA}\n\nHello.\n\nFrom 10:00 on, we are in.\n>>From here.\n"
-    document = read_mbox(File("a.mbox", data.replace("\n", "\r\n").encode()), attached)
+    document = unpack_mbox(File("a.mbox", data.replace("\n", "\r\n").encode())).document(attached)
     assert bodies(document) == ["Hello.\n\nFrom 10:00 on, we are in.\n>From here."]
     assert document.sections[0].at == datetime(2024, 3, 1, 10, tzinfo=UTC)
 
@@ -311,9 +311,9 @@ def test_what_is_not_mail_fails_with_its_cause():
         with pytest.raises(InvalidInput, match=cause):
             eml(data)
     with pytest.raises(InvalidInput, match="not a mail"):
-        read_mbox(File("a.mbox", b"\x00\x01"), attached)
+        unpack_mbox(File("a.mbox", b"\x00\x01")).document(attached)
     with pytest.raises(NotContent):
-        read_mbox(File("a.mbox", b""), attached)
+        unpack_mbox(File("a.mbox", b"")).document(attached)
 
 
 @settings(max_examples=150)

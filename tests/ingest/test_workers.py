@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -9,9 +10,11 @@ import psutil
 import pytest
 
 from tenure.errors import InvalidInput
+from tenure.ingest import formats
 from tenure.ingest.document import Document
 from tenure.ingest.formats.file import File, NotContent
 from tenure.ingest.formats.workers import Workers
+from tests.ingest.mails import mail, post
 
 SERVER = """
 import sys
@@ -71,6 +74,14 @@ def test_a_reader_that_goes_wrong_is_ended_and_replaced(workers, monkeypatch, ke
         workers.read(misbehave, File(key, b""))
     assert not psutil.pid_exists(first)
     assert pid(workers) != first
+
+
+@pytest.mark.parametrize("key", ["a.eml", "a.mbox", "ops/2024-03-01.json"])
+def test_mail_and_slack_have_the_limit_on_time(monkeypatch, key):
+    data = json.dumps([post("Hello.")]).encode() if key.endswith(".json") else bytes(mail("Hello."))
+    monkeypatch.setattr(formats, "_workers", lambda: Workers(seconds=0))
+    with pytest.raises(InvalidInput, match="limit of 0 seconds"):
+        formats.read_file(key, data)
 
 
 def test_an_idle_process_ends():

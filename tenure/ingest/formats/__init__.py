@@ -22,6 +22,11 @@ from tenure.ingest.formats.workers import Workers
 from tenure.ontology.rules import Ontology
 
 
+@cache
+def _workers() -> Workers:
+    return Workers()
+
+
 def _text(file: File) -> str:
     # Output that was pasted from a terminal keeps its colour codes.
     return re.sub(r"\x1b\[[\d;]*m", "", decode(file.key, file.data)).replace("\r\n", "\n").replace("\r", "\n")
@@ -62,10 +67,10 @@ _HEAVY: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm"), tables.read_table),
     ".zip": _archive,
 }
-# Mail is never read in a worker, so that an attachment which hangs or crashes one does not cost the mailbox.
+# Anyone outside can write mail, so it is unpacked in a worker whatever its size.
 _MAIL: dict[str, Reader] = {
-    ".eml": lambda file: mail.read_eml(file, _read),
-    **dict.fromkeys((".mbox", ".mbx"), lambda file: mail.read_mbox(file, _read)),
+    ".eml": lambda file: _workers().read(mail.unpack_eml, file).document(_read),
+    **dict.fromkeys((".mbox", ".mbx"), lambda file: _workers().read(mail.unpack_mbox, file).document(_read)),
 }
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(tables.SUFFIXES, tables.read_table),
@@ -105,13 +110,10 @@ def _read(file: File) -> Document:
     if size > limit:
         raise InvalidInput(f"{file.key} has {size:,} bytes, and the limit is {limit:,}. Split it.")
     reader = _READERS[suffix]
-    isolated = suffix in _HEAVY or (size > _SMALL_BYTES and suffix not in _MAIL)
+    is_large = size + sum(map(len, file.companions.values())) > _SMALL_BYTES
+    is_chat = suffix == ".json" and slack.is_slack(file)
+    isolated = suffix in _HEAVY or is_chat or (is_large and suffix not in _MAIL)
     document = _workers().read(reader, file) if isolated else reader(file)
     if (length := len(document.text)) > MAX_CHARACTERS:
         raise InvalidInput(f"{file.key} holds {length:,} characters, and the limit is {MAX_CHARACTERS:,}. Split it.")
     return document
-
-
-@cache
-def _workers() -> Workers:
-    return Workers()

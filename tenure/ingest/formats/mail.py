@@ -1,10 +1,14 @@
-"""Mail, as one message or a mailbox: each message once, with its attachments."""
+"""Mail, as one message or a mailbox: each message once, with its attachments.
+
+It is unpacked first, and the attached files are read afterwards. Each step then has its own limit on time, and an
+attachment that hangs or crashes its parser does not cost the mailbox.
+"""
 
 import codecs
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from email.message import Message
 
 from tenure.errors import InvalidInput
@@ -25,21 +29,54 @@ _EXPUNGED = re.compile(rb"^X-Mozilla-Status: [0-9a-f]{3}[89a-f]\s", re.MULTILINE
 _SHORT_ENVELOPE = 300
 
 
-def read_eml(file: File, read: Reader) -> Document:
+@dataclass(frozen=True)
+class _Attached:
+    file: File
+    is_picture: bool
+
+
+@dataclass
+class Unpacked:
+    """`head` has no text. Each section says all about its part but the offsets."""
+
+    head: Document
+    parts: list[tuple[str | _Attached, Section]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def document(self, read: Reader) -> Document:
+        text, warnings = Stitched(), list(self.warnings)
+        for part, section in self.parts:
+            if isinstance(part, str):
+                text.add(part, section)
+                continue
+            try:
+                attached = read(part.file)
+                text.include(attached, section)
+                warnings += [f"In the {section.place}: {warning}" for warning in attached.warnings]
+            except InvalidInput as error:
+                if not (part.is_picture and isinstance(error, NotContent)):
+                    warnings.append(f"Left out: {section.place}. {error}")
+        whole = text.document()
+        return replace(
+            self.head, text=whole.text, sections=whole.sections, literals=whole.literals, warnings=tuple(warnings)
+        )
+
+
+def unpack_eml(file: File) -> Unpacked:
     try:
         mail = read_mail(parse(_unmarked(file)))
     except InvalidInput as error:
         raise InvalidInput(f"{file.key} {error}") from error
-    writer = _Writer(read)
-    writer.message(mail, news([mail])[0], _named("message", mail), ())
     authors = (mail.speaker,) if mail.speaker else ()
-    return replace(writer.document(), title=mail.subject or None, at=mail.at, authors=authors)
+    unpacked = Unpacked(Document("", title=mail.subject or None, at=mail.at, authors=authors, inbound=True))
+    _Writer(unpacked).message(mail, news([mail])[0], _named("message", mail), ())
+    return unpacked
 
 
-def read_mbox(file: File, read: Reader) -> Document:
-    writer = _Writer(read)
-    writer.mailbox(file, "", 0)
-    return writer.document()
+def unpack_mbox(file: File) -> Unpacked:
+    unpacked = Unpacked(Document("", inbound=True))
+    _Writer(unpacked).mailbox(file, "", 0)
+    return unpacked
 
 
 def _unmarked(file: File) -> bytes:
@@ -75,14 +112,9 @@ def _besides_words(mail: Mail) -> list[object]:
 
 
 class _Writer:
-    def __init__(self, read: Reader) -> None:
-        self._read = read
-        self._text = Stitched()
-        self._warnings: list[str] = []
+    def __init__(self, into: Unpacked) -> None:
+        self._parts, self._warnings = into.parts, into.warnings
         self._attached: set[bytes] = set()
-
-    def document(self) -> Document:
-        return replace(self._text.document(), warnings=tuple(self._warnings), inbound=True)
 
     def mailbox(self, file: File, within: str, depth: int) -> None:
         if not file.data.strip():
@@ -120,7 +152,7 @@ class _Writer:
         envelope = "\n".join(f"{name}: {value}" for name, value in fields.items() if value)
         body = "\n\n".join([new.text, *dict.fromkeys(mail.parts.invitations)]).strip()
         for text in [f"{envelope}\n\n{body}"] if len(envelope) <= _SHORT_ENVELOPE else [body, envelope]:
-            self._text.add(text, section)
+            self._parts.append((text, section))
         for quote in new.quotes:
             self._quote(quote, section)
         self._warnings += [f"The {place} {problem}" for problem in mail.parts.problems]
@@ -135,7 +167,7 @@ class _Writer:
         # The date in a quote has no zone, and must not put it after the mail that quotes it.
         at = min(filter(None, (voice.at, within.at)), default=None)
         section = Section(0, 0, within.headings, place, voice.speaker, at, quote.copy_of, quoted=bool(quote.copy_of))
-        self._text.add(f"{voice.envelope}\n\n{quote.text}", section)
+        self._parts.append((f"{voice.envelope}\n\n{quote.text}", section))
 
     def _attachment(self, attachment: Attachment, within: Section, depth: int) -> None:
         name, content = attachment.name, attachment.content
@@ -153,12 +185,10 @@ class _Writer:
             elif is_mail:
                 self.mailbox(File(name, content), f"{place}, ", depth + 1)
             else:
-                document = self._read(File(name, content))
-                self._text.include(document, replace(within, place=place, headings=(*within.headings, name)))
-                self._warnings += [f"In the {place}: {warning}" for warning in document.warnings]
+                section = replace(within, place=place, headings=(*within.headings, name))
+                self._parts.append((_Attached(File(name, content), attachment.is_picture), section))
         except InvalidInput as error:
-            if not (attachment.is_picture and isinstance(error, NotContent)):
-                self._warnings.append(f"Left out: {place}. {error}")
+            self._warnings.append(f"Left out: {place}. {error}")
 
     def _enclosed(self, attachment: Attachment, within: Section, depth: int) -> None:
         content = attachment.content

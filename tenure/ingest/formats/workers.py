@@ -13,14 +13,18 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar
 
 import psutil
 
 from tenure.errors import InvalidInput, TenureError, Unavailable
-from tenure.ingest.document import Document
-from tenure.ingest.formats.file import File, Reader
+from tenure.ingest.formats.file import File
 from tenure.ingest.formats.limits import MAX_MEMORY_BYTES, MAX_SECONDS
+
+T = TypeVar("T")
+_Request: TypeAlias = tuple[Callable[[File], object], File, float]
 
 _IDLE_SECONDS = 60.0
 _GRACE_SECONDS = 10.0
@@ -41,7 +45,7 @@ class Workers:
         self._resting: dict[_Worker, threading.Timer] = {}
         atexit.register(self.close)
 
-    def read(self, reader: Reader, file: File) -> Document:
+    def read(self, reader: Callable[[File], T], file: File) -> T:
         """`reader` must be importable by name."""
         with self._slots:
             worker = self._take()
@@ -98,8 +102,8 @@ class _Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, reader: Reader, file: File, seconds: float, memory: int) -> Document | TenureError:
-        answers: queue.SimpleQueue[Document | TenureError | None] = queue.SimpleQueue()
+    def ask(self, reader: Callable[[File], T], file: File, seconds: float, memory: int) -> T | TenureError:
+        answers: queue.SimpleQueue[T | TenureError | None] = queue.SimpleQueue()
         request = pickle.dumps((reader, file, seconds))
         # Pipes cannot be waited on with a timeout everywhere, but a thread can.
         threading.Thread(target=lambda: answers.put(self._exchange(request)), daemon=True).start()
@@ -120,13 +124,12 @@ class _Worker:
             with suppress(OSError):
                 pipe.close()
 
-    def _exchange(self, request: bytes) -> Document | TenureError | None:
+    def _exchange(self, request: bytes) -> Any:
         assert self._process.stdin and self._process.stdout
         with suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):
             self._process.stdin.write(request)
             self._process.stdin.flush()
-            answer: Document | TenureError = pickle.load(self._process.stdout)
-            return answer
+            return pickle.load(self._process.stdout)
         return None
 
     def _resident(self) -> int:
@@ -142,14 +145,14 @@ def serve() -> None:
     """The worker's side. Whatever a library prints goes to standard error, clear of the answers."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    requests: queue.SimpleQueue[tuple[Reader, File, float]] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
     while True:
         pickle.dump(_answer(*requests.get()), answers)
         answers.flush()
 
 
-def _listen(requests: "queue.SimpleQueue[tuple[Reader, File, float]]") -> None:
+def _listen(requests: queue.SimpleQueue[_Request]) -> None:
     """The pipe closes when the server ends, however it ends, and so does this process, even in mid-file."""
     try:
         while True:
@@ -158,7 +161,7 @@ def _listen(requests: "queue.SimpleQueue[tuple[Reader, File, float]]") -> None:
         os._exit(0)
 
 
-def _answer(reader: Reader, file: File, seconds: float) -> Document | TenureError:
+def _answer(reader: Callable[[File], T], file: File, seconds: float) -> T | TenureError:
     # A parser that holds the GIL keeps `_listen` from running. This watchdog needs neither the GIL nor the server.
     faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True)
     try:
