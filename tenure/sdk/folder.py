@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ MAX_FILE_BYTES = 100_000_000
 MAX_KEY = 1000
 # Such a file is no source, but says how to read a table, whose digest then covers it.
 MAPPINGS = (".mapping.yaml", ".mapping.yml")
+_SLACK_PEOPLE = ("users.json", "org_users.json")
+_OTHER_ARCHIVE = "It is an archive, but not a Slack export. Unpack it to ingest its files."
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,9 @@ def scan(path: Path, is_folder: bool, suffixes: Sequence[str], ignore: Sequence[
     found, listing.files = listing.files, []
     supported = tuple(suffix.lower() for suffix in suffixes)
     for file in found:
-        if file.key.lower().endswith(supported):
+        if _is_other_archive(file):
+            listing.skipped.append(Problem(file.key, _OTHER_ARCHIVE))
+        elif file.key.lower().endswith(supported):
             hashed = _hashed(listing, file)
             if isinstance(hashed, File):
                 listing.files.append(hashed)
@@ -162,6 +167,16 @@ def _mappings(listing: Listing) -> list[Path]:
         named = (path for path in listing.folder.iterdir() if path.name.lower().endswith(MAPPINGS))
         return [path for path in named if not _why_not_followed(listing, path)]
     return []
+
+
+def _is_other_archive(file: File) -> bool:
+    """Told from its list of members, so that a backup is neither uploaded on every run nor refused for its size."""
+    # The server judges one that is damaged.
+    with suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        if file.key.lower().endswith(".zip") and file.path.is_file():
+            with zipfile.ZipFile(file.path) as archive:
+                return not any(name.rpartition("/")[2] in _SLACK_PEOPLE for name in archive.namelist())
+    return False
 
 
 def _hashed(listing: Listing, file: File) -> File | Problem:

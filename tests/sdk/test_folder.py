@@ -1,6 +1,7 @@
 import hashlib
 import os
 import subprocess
+import zipfile
 
 import pytest
 
@@ -28,6 +29,17 @@ def test_keys_are_paths_below_the_folder_and_only_supported_files_are_hashed(tmp
         "sub/ö b.MD": hashlib.sha256("sub/ö b.MD".encode()).hexdigest(),
     }
     assert [file.key for file in scan(root / "sub/ö b.MD").files] == ["ö b.MD"]
+
+
+def test_an_archive_that_is_no_slack_export_is_skipped_whatever_its_size(tmp_path, monkeypatch):
+    for name, member in (("backup.ZIP", "photo.jpg"), ("slack.zip", "export/users.json")):
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            archive.writestr(member, "[]")
+    monkeypatch.setattr(folder, "MAX_FILE_BYTES", 12)
+    listing = folder.scan(make(tmp_path, "cut.zip"), True, [".zip"])
+    assert [(one.key, "not a Slack export" in one.reason) for one in listing.skipped] == [("backup.ZIP", True)]
+    assert [(one.key, "over the limit" in one.reason) for one in listing.failed] == [("slack.zip", True)]
+    assert [file.key for file in listing.files] == ["cut.zip"]
 
 
 def test_links_are_followed_only_to_visible_files_inside(tmp_path):
