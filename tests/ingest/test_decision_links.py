@@ -278,3 +278,32 @@ def test_a_house_series_in_front_matter():
         "b.md": f"---\nid: TD-002\nsupersedes: []\n---\n{adr('Use a queue')}",
     }
     assert resolve(files) == {("b.md", "supersedes", "a.md")}
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        ["Status: Accepted\nRelated: Supersedes ADR 2; see ADR 3"],
+        ["| Status | Accepted |\n|-|-|\n| Related ADRs | Supersedes [cron](0002-use-cron.md) |"],
+        ["", "- **Related:** Supersedes ADR 2"],
+    ],
+)
+def test_a_succession_among_related_records(new):
+    assert between(new=new) == {(NEW, "supersedes", OLD)}
+    assert not between(new=[text.replace("Supersedes", "ADR 3, which supersedes") for text in new])
+
+
+def test_a_draft_that_was_replaced_names_its_successor():
+    assert between(old=["Status: Draft - Replaced by ADR 7"]) == {(NEW, "supersedes", OLD)}
+
+
+@pytest.mark.parametrize("reference", ["ADR 2026-013", "ADR-2026-13", "2026-013", "2026-013-cron"])
+def test_numbers_that_begin_with_a_year(reference):
+    files = {
+        "2026-013-cron.md": adr("ADR 2026-013: Use cron"),
+        "2025-013-logs.md": adr("Keep logs"),
+        "2026-014-queue.md": adr("Use a queue", f"Supersedes: {reference}"),
+    }
+    assert resolve(files) == {("2026-014-queue.md", "supersedes", "2026-013-cron.md")}
+    record = read_record("cron.md", read_file("cron.md", files["2026-013-cron.md"].encode()))
+    assert (record.label, record.title) == ("ADR 2026-013", "Use cron")

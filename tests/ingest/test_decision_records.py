@@ -49,7 +49,14 @@ STATUSES = {
         *("Accepted\n\nSuperseded by: N/A", "Accepted, to be superseded by ADR 9", ":heavy_check_mark: Done"),
         *("Accepted\n\nSuperseded by ADR 9 (partially)", "Superseded by [9. Logs](0009-logs.md) (in part)"),
     ],
-    "proposed": ["Draft", "On hold", "Not yet accepted", "Final review", "Proposed, would supersede ADR 2"],
+    "proposed": [
+        "Draft",
+        "On hold",
+        "Not yet accepted",
+        "Final review",
+        "Proposed, would supersede ADR 2",
+        "Draft - Replaced by ADR 9",
+    ],
     "rejected": ["❌ Rejected", "Not accepted", "Rejceted", "Rejected, replaced by ADR 9"],
     "withdrawn": ["Abandoned"],
     "superseded": ["Superceeded by ADR 9", "~~Accepted~~ Superseded", "Accepted\n\nSuperseded by ADR 9"],
@@ -135,3 +142,14 @@ def test_a_readme_may_stand_for_its_numbered_folder():
 )
 def test_what_is_not_a_decision(key, text):
     assert record(text, key) is None
+
+
+@pytest.mark.parametrize("filler", ["*", "<!--", "supersedes ADR 1, "])
+def test_only_the_start_of_an_endless_field_or_paragraph_is_read(filler):
+    endless = filler * (100_000 // len(filler))
+    found = record(
+        f"---\ntitle: 'Queue {endless}'\nstatus: accepted\nsupersedes: 'ADR 2, {endless}, ADR 3'\n---{BODY}\n"
+        f"So {endless}. This ADR supersedes ADR 4.\n\nThis ADR amends ADR 5.\n"
+    )
+    assert (found.status, len(found.title) <= 1000) == ("accepted", True)
+    assert {one.number for one in found.links.references} == {2, 5}

@@ -8,7 +8,13 @@ from tenure.ingest.decision_records import claims
 from tenure.ingest.decision_records.alternatives import list_alternatives
 from tenure.ingest.decision_records.content import SUMMARY_LENGTH, opening, summarise
 from tenure.ingest.decision_records.dating import read_dates
-from tenure.ingest.decision_records.header import stated_texts, title_tags, with_block_fields, without_status_tag
+from tenure.ingest.decision_records.header import (
+    clipped,
+    stated_texts,
+    title_tags,
+    with_block_fields,
+    without_status_tag,
+)
 from tenure.ingest.decision_records.identity import Identity, identify, stem_of, without_number
 from tenure.ingest.decision_records.links import Link, Links, Reference, resolve_links
 from tenure.ingest.decision_records.parts import Part, Role, read_parts
@@ -25,6 +31,7 @@ from tenure.ontology.vocabulary import DecisionStatus, Succession
 __all__ = ["Link", "Links", "Record", "read_record", "resolve_links"]
 
 _STATUS_TEXT_LENGTH = 200
+_PARAGRAPH_LENGTH = 4000
 _UNDECIDED = re.compile(
     r"(?:chosen option )?(?:tb[dc]|todo|pending|undecided|to be (?:decided|determined)|not yet|no decision)\b"
 )
@@ -53,7 +60,7 @@ def read_record(key: str, document: Document) -> Record | None:
     """The decision that the document records, or None where it is something else."""
     if not is_prose(key, document):
         return None
-    document = with_block_fields(document)
+    document = with_block_fields(clipped(document))
     prose = blank(document.text, document.literals).replace("\xa0", " ")
     parts = read_parts(document, prose)
     stated = stated_texts(document, parts, prose)
@@ -164,4 +171,4 @@ def _settled(references: tuple[Reference, ...], status: DecisionStatus) -> tuple
 
 
 def _first_paragraph(text: str) -> str:
-    return re.split(r"\n\s*\n(?![-*] )", text, maxsplit=1)[0]
+    return re.split(r"\n\s*\n(?![-*] )", text[:_PARAGRAPH_LENGTH], maxsplit=1)[0]

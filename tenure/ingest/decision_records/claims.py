@@ -38,7 +38,11 @@ _HEDGE = re.compile(
     r"|should|possibly|perhaps|maybe|probably|potentially|likely|eventually|being|e\.g|example|say|says)\b",
     re.IGNORECASE,
 )
-_OPENING = r"[^\w`\"“]*(?:(?:note|update|warning|important|caution|nb|superseded|deprecated)\b[\W\d_]*)*[*_]*"
+_RELATED = r"related(?: (?:adrs?|decisions?|records?))?|relations(?:hips?)?|links?"
+_OPENING = (
+    rf"[^\w`\"“]*+(?:(?:{_RELATED})[*_ ]*+[:|][*_ ]*+)?"
+    r"(?:(?:note|update|warning|important|caution|nb|superseded|deprecated)\b[\W\d_]*+)*+[*_]*+"
+)
 _RECORD = r"(?:adr|(?:architect\w+ )?decision(?: record)?|record|document|proposal|rfc|page)"
 _SELF = rf"(?:this(?: {_RECORD})?|the (?:present|current) {_RECORD})"
 _ADVERB = r"(?:(?:now|also|since|later|hereby|therefore|thus|fully|completely|entirely|effectively|formally) )*"
@@ -54,6 +58,9 @@ _CLAUSE = re.compile(r"[.;,:] |[|·•(→]|->| [-–—] |\b(?:and|but|then)\b"
 _NO_SUBJECT = re.compile(rf"(?:(?:\d{{4}}(?: \d\d)?|on|it|is|was|has|been|{_SELF}) |{_ADVERB})*")
 # Of a status line, or of what follows a verb. It bounds the work on a file that is not prose.
 _LONGEST = 800
+_LONGEST_PARAGRAPH = 10_000
+# Of the text with a verb in it, no more than this is read: far more than any record has.
+_MOST_PROSE = 50_000
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,11 @@ def in_fields(fields: dict[str, str]) -> Iterator[Claim]:
                 line.strip().removeprefix("- ").removeprefix("* ") for line in re.split(r"\n|<br ?/?>", current(value))
             )
             yield from (_claim(verb, line, formal) for line in lines)
+        elif re.fullmatch(_RELATED, written):
+            # Further on, a verb may be a remark on one of the related records.
+            first = current(value[:_LONGEST]).partition("\n")[0].lstrip("*_ ")
+            if verb := _VERB.match(first):
+                yield _claim(verb, first[verb.end() :], formal=False)
 
 
 def in_status(status: str, identity: Identity) -> Iterator[Claim]:
@@ -116,17 +128,15 @@ def _in_line(line: str, identity: Identity) -> Iterator[Claim]:
 
 
 def in_prose(prose: str, parts: list[Part], identity: Identity) -> Iterator[Claim]:
-    for paragraph in re.finditer(r"\S.*(?:\n[^\n\S]*\S.*|(?<=:)\n(?:\n[ \t]*[-*] .*)+)*", prose):
-        if not _VERB.search(paragraph[0]):
-            continue
-        within = [part for part in parts if part.start <= paragraph.start() < part.end]
+    for at, paragraph in _paragraphs_with_verbs(prose):
+        within = [part for part in parts if part.start <= at < part.end]
         if any(part.role in (Role.OPTIONS, Role.COMPARISON) for part in within):
             continue
         # A notice below the heading of one point is about that point.
         is_detail = any(part.nested and part.role is None for part in within) and any(
             part.role is Role.DECISION for part in within
         )
-        text = re.sub(r"(?m)^> ?(?:\[!\w+\])?", "", _unlisted(current(paragraph[0])))
+        text = re.sub(r"(?m)^> ?(?:\[!\w+\])?", "", _unlisted(current(paragraph)))
         text = re.sub(r"\n(?=\*\*[^*\n]{1,30}(?::\*\*|\*\*:)|[A-Z][\w -]{1,20}: )", "\n\n", text)
         for start, end in sentences(_masked(text)):
             before = text[text.rfind("\n", 0, start) + 1 : start]
@@ -134,6 +144,17 @@ def in_prose(prose: str, parts: list[Part], identity: Identity) -> Iterator[Clai
             is_remark = bool(_CITATION.search(before) or (before.isspace() and _CITATION.search(text[:start])))
             for claim in _in_sentence(" ".join(text[start:end].split()), identity, is_remark, is_detail):
                 yield replace(claim, in_prose=True)
+
+
+def _paragraphs_with_verbs(prose: str) -> Iterator[tuple[int, str]]:
+    left = _MOST_PROSE
+    for paragraph in re.finditer(r"\S.*(?:\n[^\n\S]*\S.*|(?<=:)\n(?:\n[ \t]*[-*] .*)+)*", prose):
+        text = paragraph[0][:_LONGEST_PARAGRAPH]
+        if _VERB.search(text):
+            yield paragraph.start(), text
+            # Even the shortest costs a look at every heading.
+            if (left := left - max(len(text), 100)) <= 0:
+                return
 
 
 def _in_sentence(sentence: str, identity: Identity, is_remark: bool, is_detail: bool) -> Iterator[Claim]:

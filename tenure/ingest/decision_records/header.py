@@ -13,7 +13,15 @@ from tenure.ingest.formats.markup import people, plain, words
 # A section that is called "Status" may go on to other things.
 _STATUS_LENGTH = 2000
 _BLOCK_LENGTH = 4000
+_TITLE_LENGTH = 1000
 _TAG = re.compile(r"^[\[(](?P<before>[^\[\]()]+)[\])] *| *[\[(](?P<after>[^\[\]()]+)[\])]$")
+
+
+def clipped(document: Document) -> Document:
+    """Front matter has no bound of its own, and a pattern that is at work holds up the whole server."""
+    fields = {name: value[:_BLOCK_LENGTH] for name, value in document.fields.items()}
+    title, headline = (text and text[:_TITLE_LENGTH] for text in (document.title, document.headline))
+    return replace(document, fields=fields, title=title, headline=headline)
 
 
 def with_block_fields(document: Document) -> Document:

@@ -1,7 +1,7 @@
 """A record's series and number ("ADR 15"), from its header, its title or its file name."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from tenure.ingest.document import Document
@@ -12,7 +12,8 @@ SERIES = (
     r"(?:[A-Za-z]{1,12}[-_]){0,2}(?i:m?adr|rfc|rfd)(?:[-_][A-Za-z]{1,12}){0,2}?"
     r"|(?i:pep)|[A-Z]?DR|AD|DEC|[A-Z][EI]P"
 )
-NUMBER = r"\d{1,6}(?!\d|[-./]\d\d?[-./]\d|\.\d|[a-zA-Z])"
+#: Some houses count from 1 each year: 2026-013.
+NUMBER = r"(?:(?:19|20)\d\d-0?\d{2,3}(?![-./]\d)|\d{1,6})(?!\d|[-./]\d\d?[-./]\d|\.\d|[a-zA-Z])"
 _PREFIX = re.compile(
     rf"[\[(]?(?:(?P<series>{SERIES})|(?P<word>(?i:(?:architect\w+[-_ ])?decision(?:[-_ ]record)?)))?"
     rf"[-_ #:]{{0,3}}(?P<number>{NUMBER})(?P<mark>[\])]? ?[-–—.:|_](?!\d)|[\])]|$)?[-–—.:|_ ]*"
@@ -35,6 +36,8 @@ class Identity:
     number: int | None = None
     #: The number has a header of its own ("PEP: 8"), as in a formal proposal process.
     in_header: bool = False
+    #: A number that begins with its year, as it is written. `number` then holds both parts.
+    yearly: str | None = None
 
     @property
     def is_of_decisions(self) -> bool:
@@ -46,7 +49,7 @@ class Identity:
         if self.number is None:
             return None
         series = self.series or "ADR"
-        return f"{series.upper() if series.islower() else series} {self.number}"
+        return f"{series.upper() if series.islower() else series} {self.yearly or self.number}"
 
 
 def identify(key: str, document: Document) -> Identity:
@@ -67,7 +70,7 @@ def identify(key: str, document: Document) -> Identity:
         return Identity()
     named = [one for one in found if one.is_of_decisions]
     named += [one for one in found if one.series and one.number == found[0].number]
-    return named[0] if named else Identity(_folder_series(key), found[0].number)
+    return named[0] if named else replace(found[0], series=_folder_series(key))
 
 
 def numbered(text: str, certain: bool = False) -> tuple[Identity, str]:
@@ -75,16 +78,21 @@ def numbered(text: str, certain: bool = False) -> tuple[Identity, str]:
     match = _PREFIX.match(text)
     house = None if match else _HOUSE_PREFIX.match(text)
     if house and (certain or house["mark"] is not None or house["number"].startswith("0")):
-        return Identity(house["series"], int(house["number"])), text[house.end() :]
+        return _identity(house), text[house.end() :]
     if match is None or _DATE_PREFIX.match(text):
         return Identity(), text
     labelled = match["series"] or match["word"] or match["number"].startswith("0")
     # "3-tier design" has none either.
     marked = match["mark"] is not None and (match["mark"] != "-" or match[0].endswith(" "))
-    is_year = not labelled and re.fullmatch(r"(?:19|20)\d\d", match["number"]) and text[match.end() :]
+    is_year = not labelled and re.fullmatch(r"(?:19|20)\d\d(?:-\d\d)?", match["number"]) and text[match.end() :]
     if is_year or not (labelled or marked or certain):
         return Identity(), text
-    return Identity(match["series"], int(match["number"])), text[match.end() :]
+    return _identity(match), text[match.end() :]
+
+
+def _identity(match: re.Match[str]) -> Identity:
+    year, _, number = match["number"].rpartition("-")
+    return Identity(match["series"], int(year or 0) * 10_000 + int(number), yearly=match["number"] if year else None)
 
 
 def without_number(title: str) -> str:

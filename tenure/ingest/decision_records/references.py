@@ -28,7 +28,7 @@ _TARGET = re.compile(
     r"|:(?:doc|ref):`(?:[^`<]*<)?(?P<doc>[^`>]+)>?`"
     r"|`(?P<rst_text>[^`<]*)<(?P<rst_url>[^`>]+)>`__?"
     r"|[`\"]?(?P<file>https?://[^\s<>]*[^\s<>.,;)\"]|[\w./-]{1,200}\.(?:md|rst|txt|html?|docx|adoc|pdf)\b"
-    r"|\.{0,2}/[\w./-]*\w/?|\d{3,8}(?:-\d\d){0,2}(?:-[a-z]\w*)(?:-\w+)*)[`\"]?"
+    r"|\.{0,2}/[\w./-]*\w/?|\d{3,8}(?:-\d{2,4}){0,2}(?:-[a-z]\w*)(?:-\w+)*)[`\"]?"
     rf"|[:`\"]?(?P<cited>(?:(?:{SERIES}|(?i:decision|record))s?(?::`|[-_ #]{{0,2}}| (?i:no)\.? )"
     rf"|{HOUSE_SERIES}-){NUMBER})"
     r"(?:(?:-[a-z]\w*)+|(?:: | [-–—] )(?P<title>[A-Z][^,;.()\[\]|]{0,80}?)(?=[,;.(|\"]| and [A-Z]{2}|\s*$))?[`\"]?"
@@ -182,7 +182,7 @@ def _in_part(reference: Reference) -> Reference:
 def _reference(base: Reference, target: re.Match[str], definitions: dict[str, str]) -> Reference:
     found = target.groupdict()
     if cited := found.get("cited"):
-        label = re.sub(r"s?(?::`|(?i: no\.? )|[-_ #]*)(?=\d+$)", "-", cited, count=1).strip("-")
+        label = re.sub(r"s?(?::`|(?i: no\.? )|[-_ #]*)(?=\d+(?:-\d+)?$)", "-", cited, count=1).strip("-")
         return _named(base, f"{label}: {found.get('title') or ''}")
     if quoted := found["quoted"]:
         return _named(base, quoted)

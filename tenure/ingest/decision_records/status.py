@@ -57,7 +57,8 @@ ENDED = (DecisionStatus.SUPERSEDED, DecisionStatus.DEPRECATED)
 PARTLY = r"partly|partially|in parts?|mostly|largely"
 _PARTIAL = re.compile(rf"\b(?:{PARTLY})\b")
 _VOID = re.compile(
-    r"~~[^~]{1,300}~~|<(s|del|strike)>.{1,300}?</\1>|<!--[\s\S]{0,500}?-->|(?:\[ \]|☐)[^\[☐☑☒\r\n]*|\[[xX]\](?!\()"
+    r"~~[^~]{1,300}~~|<(s|del|strike)>(?:(?!<\1>).){1,300}?</\1>|<!--(?:(?!<!--)[\s\S]){0,500}?-->"
+    r"|(?:\[ \]|☐)[^\[☐☑☒\r\n]*|\[[xX]\](?!\()"
 )
 _SHORTCODE = re.compile(r":[a-z_]+:(?!`)|</?[a-z]+(?: [^<>]*)?>")
 # The words of another record's title say nothing of this one.
@@ -100,10 +101,15 @@ def read_steps(written: str, series: str | None = None) -> list[Step]:
 
 def final_step(steps: list[Step]) -> Step:
     """Of a log whose lines all have dates, the last: a rejected proposal may be accepted after all."""
+    was_accepted = any(step.status is DecisionStatus.ACCEPTED for step in steps)
     dates = {step.line: step.at for step in reversed(steps) if step.at}
     if all(step.line in dates for step in steps):
         steps = [step for step in steps if dates[step.line] == max(dates.values())]
-    return max(steps, key=lambda step: _STAGES.index(step.status))
+    last = max(steps, key=lambda step: _STAGES.index(step.status))
+    # "Draft, replaced by ADR 9" was never adopted, so it must end no other. Its own successor still ends it.
+    beside = [step for step in steps if step.line == last.line and step.status is DecisionStatus.PROPOSED]
+    is_replaced = last.status is DecisionStatus.SUPERSEDED and " by " in words(last.line)
+    return beside[0] if beside and is_replaced and not was_accepted else last
 
 
 def is_partly_superseded(line: str) -> bool:
