@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.ingest.linked_folder import check_linked, ingest_linked
+
 RUNBOOK = "# Pager duty\n\nWhen the queue backs up at night, follow {link} before waking anyone."
 TARGET = "---\naliases: [the ritual]\n---\n\nTurn the blue dial twice, then hum.\n"
 
@@ -50,3 +52,8 @@ def test_turns_of_a_transcript_have_neighbours_and_rows_have_none(own, tmp_path)
     items = own.context("Which vault holds the signing certificates?").items
     assert any("green one" in item.text and item.explanation.scores.get("neighbours") for item in items)
     assert [item.citation for item in items if item.key == "stock.csv"] == ["stock.csv, row 2"]
+
+
+def test_facts_links_and_replies_of_one_folder(own, tmp_path, space):
+    ingest_linked(own, tmp_path / "linked", space)
+    check_linked(own, tmp_path / "linked", space)

@@ -28,6 +28,7 @@ from tenure.runtime.neo4j_server import PrivateNeo4j
 from tenure.sdk import transfer
 from tenure.server.settings import Settings
 from tests.conftest import bolt, serving, wait_for
+from tests.ingest.linked_folder import check_linked, ingest_linked
 
 BILLING, LEDGER = ("Service", "billing"), ("Service", "ledger")
 NOTE = "Staff may leave their cars in the garage under the building. 🚗\u2028"
@@ -116,6 +117,7 @@ def site(tmp_path_factory):
 
 
 def fill(site, mem):
+    ingest_linked(mem, site.folder / "linked")
     note = mem.remember(NOTE)
     for at, weekday in (("2024-01-01", "Monday"), ("2025-01-01", "Friday")):
         mem.remember(f"Mira Okafor rotates the pager on {weekday}.", key="pager", at=at)
@@ -324,3 +326,4 @@ def test_an_import_gives_the_same_records_and_answers(site, monkeypatch):
         # It shares no word with the note, so only the vector index can find that.
         assert NOTE.strip() in [item.text.strip() for item in reader.search("Where can employees park vehicles?")]
     assert site.mem.ingest(site.records).unchanged == 2
+    check_linked(site.mem, site.folder / "linked")
