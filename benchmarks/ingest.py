@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import random
-import secrets
 import shutil
 import tempfile
 import threading
@@ -30,6 +29,8 @@ from tenure.runtime.neo4j_server import Endpoint
 from tenure.server.embedders import load_embedder
 from tenure.server.settings import Settings
 
+# As in the quality benchmark, which can then reuse the store.
+SPACE, COLLECTION = "decisions/peps", "peps"
 SAMPLE = 1000
 LEAST_RATIO, MOST_MEGABYTES, MOST_SECONDS_AGAIN = 0.75, 1500, 5.0
 # Flat: the peak of the last quarter of the run is no more than this above the peak of the second.
@@ -73,15 +74,15 @@ def _timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def _ingest(endpoint: Endpoint, folder: Path, name: str) -> Run:
+def _ingest(endpoint: Endpoint, folder: Path) -> Run:
     files = sum(1 for _ in folder.iterdir())
     with serving(endpoint) as (url, token), Client(url, token=token) as client:
         [server] = [one for one in psutil.Process().children() if one.cmdline()[-2:] == ["tenure", "serve"]]
         # Loading a model is left out on both sides.
-        client.remember("Ana decided that the server loads its models first.", space=f"{name}-warm")
+        client.remember("Ana decided that the server loads its models first.", space="warm-up")
 
         def ingest(expected: str) -> None:
-            report = client.ingest(folder, space=name, collection=name)
+            report = client.ingest(folder, space=SPACE, collection=COLLECTION)
             if getattr(report, expected) != files:
                 raise SystemExit(f"Not all {files} files were {expected}: {report}")
 
@@ -92,10 +93,10 @@ def _ingest(endpoint: Endpoint, folder: Path, name: str) -> Run:
         return Run(files, seconds, _timed(lambda: ingest("unchanged")), cpu, megabytes)
 
 
-async def _stored(endpoint: Endpoint, name: str, files: int) -> list[Passage]:
+async def _stored(endpoint: Endpoint, files: int) -> list[Passage]:
     store, view = Store(endpoint), View(None, LATEST, LATEST)
     try:
-        revisions = await sources.listed(store, view, name, None, Slice(files))
+        revisions = await sources.listed(store, view, COLLECTION, None, Slice(files))
         passages = await sources.passages(store, view, [revision.id for revision in revisions])
         return sorted(passages, key=lambda passage: (passage.key, passage.start))
     finally:
@@ -108,9 +109,8 @@ def _models_alone(settings: Settings, sample: Sequence[Passage]) -> tuple[float,
     findable, texts = [embedded_text(passage) for passage in sample], [passage.text for passage in sample]
     embedder.embed(findable[:4])
     recogniser.recognise(texts[:4])
-    return _timed(lambda: embedder.embed(findable)) / len(sample), _timed(lambda: recogniser.recognise(texts)) / len(
-        sample
-    )
+    embedding, recognising = _timed(lambda: embedder.embed(findable)), _timed(lambda: recogniser.recognise(texts))
+    return embedding / len(sample), recognising / len(sample)
 
 
 def _report(run: Run, passages: int, sampled: int, embedding: float, recognising: float) -> None:
@@ -140,18 +140,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds decisions/")
     parser.add_argument("--limit", type=int, metavar="N", help="ingest a seeded sample of N files")
+    parser.add_argument("--store", type=Path, help="keep the new store in this folder")
     arguments, settings = parser.parse_args(), Settings.read()
     files = sorted((arguments.data / "decisions/peps/records").glob("*.rst"))
     if not files or (arguments.limit is not None and arguments.limit < 1):
         parser.error(f"there are no files to ingest from {arguments.data / 'decisions/peps/records'}")
-    name = f"peps-{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory(prefix="tenure-ingest-") as scratch:
         (folder := Path(scratch, "records")).mkdir()
         for file in random.Random(0).sample(files, min(arguments.limit or len(files), len(files))):
             shutil.copyfile(file, folder / file.name)
-        with running(Path(scratch, "store"), settings.cache) as endpoint:
-            run = _ingest(endpoint, folder, name)
-            passages = asyncio.run(_stored(endpoint, name, run.files))
+        with running(arguments.store or Path(scratch, "store"), settings.cache) as endpoint:
+            run = _ingest(endpoint, folder)
+            passages = asyncio.run(_stored(endpoint, run.files))
     sample = random.Random(0).sample(passages, min(SAMPLE, len(passages)))
     _report(run, len(passages), len(sample), *_models_alone(settings, sample))
 
