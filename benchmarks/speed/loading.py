@@ -36,7 +36,6 @@ class PreparedModels(Models):
         super().__init__(real.embedder, spacy_model="")
         self._real = real
         self._known = {text: one for one in batch for text in (one.text, one.findable)}
-        self._real_text = "\n".join(one.text for one in batch if one.key.startswith("real-"))
         self.unknown = 0
 
     async def embed(self, texts: Sequence[str]) -> list[Vectors]:
@@ -48,10 +47,8 @@ class PreparedModels(Models):
         )
 
     async def parse(self, sentences: Sequence[str]) -> list[list[Word]]:
-        """Facts are extracted from the real passages alone."""
-        wanted = [sentence for sentence in sentences if sentence in self._real_text]
-        parsed = dict(zip(wanted, await self._real.parse(wanted), strict=True))
-        return [parsed.get(sentence, []) for sentence in sentences]
+        """Nothing is extracted, so that every system holds the same records."""
+        return [[] for _ in sentences]
 
     async def _answers(
         self, texts: Sequence[str], prepared: Callable[[Passage], T], model: Callable[[list[str]], Awaitable[list[T]]]

@@ -19,7 +19,9 @@ def subordinate(ranked: Sequence[Scored]) -> list[Scored]:
     if not extracts:
         return list(ranked)
     others = [one for one in ranked if one not in extracts]
-    passages = [record for one in others if isinstance(record := one.candidate.record, Passage)]
+    sources = {record.source_id for record in extracts.values()}
+    beside = (one.candidate for one in others if one.candidate.source_id in sources)
+    passages = [one.record for one in beside if isinstance(one.record, Passage)]
     alone = [one for one, record in extracts.items() if not any(_says(passage, record) for passage in passages)]
     return [*others, *alone[:_MOST]]
 

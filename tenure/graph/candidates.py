@@ -45,6 +45,7 @@ class Candidate:
         self.body: str = fields["body"]
         self.names: Sequence[str] = fields["names"]
         self.at: Instant = fields["valid_from"]
+        self.source_id: str | None = fields.get("source_id")
         self.decision_id: str | None = fields.get("decision_id")
         self.text: str = fields["text"] if self.is_passage else ""
         self.title: str | None = fields.get("title") if self.is_passage else None

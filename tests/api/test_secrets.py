@@ -168,7 +168,7 @@ def test_no_field_shows_what_the_caller_may_not_read(walker, server, mem, space,
     # An erasure masks the name in all of the caller's own space, also where it may not read, and tells nothing of that.
     erased = walker.ask(as_outsider, "forget", {"entity": {"type": "Person", "name": "Sam"}})
     assert "errors" not in erased and not traces(erased, told)
-    in_vault = [[one for one in records if one.get("space") != home] for records in (stored(secret=True), untouched)]
+    in_vault = [[one for one in records if one.get("space") == vault] for records in (stored(secret=True), untouched)]
     assert in_vault[0] == in_vault[1]
 
     # Each field has an entry that works, and together they reach every field of every type.
