@@ -18,6 +18,7 @@ from neo4j import GraphDatabase
 
 from tenure import Client
 from tenure.home import Home
+from tenure.runtime import neo4j_home
 from tenure.runtime.neo4j_server import Endpoint, PrivateNeo4j
 from tenure.server.settings import Settings
 
@@ -94,7 +95,11 @@ def neo4j(tmp_path_factory, pytestconfig):
         return
     private = PrivateNeo4j(tmp_path_factory.mktemp("neo4j"), Settings().cache, report=print)
     try:
-        yield private.start()
+        # This store keeps outgrowing its statistics, and planning each statement anew would take minutes in all.
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(neo4j_home, "_SETTINGS", f"{neo4j_home._SETTINGS}dbms.cypher.min_replan_interval=10m\n")
+            endpoint = private.start()
+        yield endpoint
     finally:
         private.stop()
 
