@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -33,6 +34,12 @@ _JAVA_OPTIONS = (
     "-Dlog4j2.disable.jmx=true",
     "-XX:+UseG1GC",  # As fast as the others on two cores, and its pauses stay short as the heap grows.
     "-XX:-UsePerfData",
+    # Much of Neo4j's code runs once a statement. By default it is still being compiled after thousands of requests.
+    "-XX:CompileThresholdScaling=0.2",
+    # Otherwise the heap shrinks until it is being marked all the time.
+    "-XX:MinHeapFreeRatio=70",
+    "-XX:MaxHeapFreeRatio=85",
+    *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 )
 _CLEAN_EXITS = (0, 128 + signal.SIGTERM)
 
