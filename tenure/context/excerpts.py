@@ -69,7 +69,15 @@ def _labelled(text: str, spans: list[Span]) -> list[Span]:
 
 
 def _by_overlap(text: str, spans: list[Span], task_terms: Collection[str]) -> list[Span]:
-    return sorted(spans, key=lambda span: -len(set(terms(text[span[0] : span[1]])).intersection(task_terms)))
+    # Stemming is slow, and all but never changes how a plain word begins.
+    heads = {term.removeprefix("_")[:2] for term in task_terms}
+
+    def overlap(span: Span) -> int:
+        words = text[span[0] : span[1]].split()
+        likely = (word for word in words if word[:2].lower() in heads or not (word.isascii() and word.isalpha()))
+        return len(set(terms(" ".join(likely))).intersection(task_terms))
+
+    return sorted(spans, key=overlap, reverse=True) if len(spans) > 1 else spans
 
 
 def _joined(text: str, spans: list[Span]) -> tuple[Span, ...]:

@@ -8,8 +8,9 @@ from tenure.ontology.terms import STOP_WORDS
 
 LONGEST = 12
 _JOINER = r"(?:of|the|and|in|for|to|a|on|de|la|le|von|van|der|du|del|di|da|al|bin|y)"
-_CAPITALISED = r"[^\W\d_a-zß-ÿ][\w'’&-]*\.?(?<![a-z]{3}\.)"
-_RUN = re.compile(rf"(?<!\w){_CAPITALISED}(?:\s+(?:{_JOINER}\s+){{0,2}}(?:{_CAPITALISED}|\d+\b))*")
+_CAPITAL, _REST = r"[^a-zß-ÿ_\W\d]", r"[\w'’&-]*\.?(?<![a-z]{3}\.)"
+# It opens with the capital and not with the look behind, so that the engine can skip to one.
+_RUN = re.compile(rf"{_CAPITAL}(?<!\w.){_REST}(?:\s+(?:{_JOINER}\s+){{0,2}}(?:{_CAPITAL}{_REST}|\d+\b))*")
 _LONGEST_RUN = 8
 
 
@@ -44,5 +45,11 @@ def references(text: str) -> set[str]:
     found = set()
     for run in set(_RUN.findall(text)):
         words = name_words(run)[:_LONGEST_RUN]
-        found |= {phrase for _, end, phrase in spans(words, _LONGEST_RUN) if words[end - 1] not in STOP_WORDS}
-    return {phrase for phrase in found if len(phrase) > 1 and not phrase.startswith(("the ", "of ", "and "))}
+        for start, first in enumerate(words):
+            if first not in ("the", "of", "and"):
+                phrase = ""
+                for word in words[start:]:
+                    phrase = f"{phrase} {word}" if phrase else word
+                    if word not in STOP_WORDS and len(phrase) > 1:
+                        found.add(phrase)
+    return found

@@ -16,6 +16,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\ufe0e\ufe0f\u00ad]")
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "’": "'"})
 _POSSESSIVE = re.compile(r"(?<=\w)'s\b")
 _WORD = re.compile(rf"[{UNSPACED}]|{LETTER}+(?:[+#]+(?!\w))?")
+_PLAIN = re.compile("[a-z0-9 ]*")
 _INITIALS = re.compile(r"(?<=\b[a-z]) (?=[a-z]\b)")
 _LEGAL_FORM = re.compile(
     r"(?: (?:and co|ab|ag|bv|bvba|co|company|corp|corporation|gmbh|inc|incorporated|kg|kk|limited|llc|llp|lp"
@@ -32,7 +33,8 @@ def fold(text: str) -> str:
 
 
 def name_words(text: str) -> list[str]:
-    return _WORD.findall(_POSSESSIVE.sub("", fold(text).replace("&", " and ")))
+    folded = fold(text).replace("&", " and ")
+    return folded.split() if _PLAIN.fullmatch(folded) else _WORD.findall(_POSSESSIVE.sub("", folded))
 
 
 def normalise(name: str) -> str:

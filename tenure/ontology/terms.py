@@ -24,7 +24,10 @@ your yours
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 _MAX_TERM = 64
+# Cutting very long runs bounds both the cache and the patterns' backtracking.
+_CHUNK = re.compile(r"\S{1,256}")
 _PIECE = re.compile(rf"[{UNSPACED}]+|{LETTER}+")
+_PLAIN_WORD = re.compile(r"""[("']*[a-z0-9]+[.,;:!?)"']*""")
 _COMPOUND = re.compile(rf"{LETTER}+(?:[-_./:@]{LETTER}+)+")
 _SIGNED = re.compile(r"[a-z0-9][+#]+(?!\w)")
 _SYMBOL = re.compile(r"[^\w\s]|_")
@@ -34,7 +37,8 @@ _stemming = threading.Lock()
 
 @lru_cache(maxsize=1)
 def _stemmer() -> Stemmer.Stemmer:
-    return Stemmer.Stemmer("english")
+    # Without a cache of its own, since `_terms_of` has one.
+    return Stemmer.Stemmer("english", 0)
 
 
 def _spell(symbols: str) -> str:
@@ -54,6 +58,8 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
                 found.append(_stemmer().stemWord(piece[:_MAX_TERM]))
         elif len(piece) > 1 and piece.upper() in chunk:
             found.append(f"_{piece}")  # In capitals it is a name or an operator: US, IT, WHO, AND.
+    if _PLAIN_WORD.fullmatch(folded):
+        return tuple(found)
     # An identifier also counts whole, so that db-prod-1 outranks db-prod-2.
     found += ["_".join(_PIECE.findall(whole))[:_MAX_TERM] for whole in _COMPOUND.findall(folded)]
     found += [signed[0] + _spell(signed[1:4]) for signed in _SIGNED.findall(folded)]
@@ -63,13 +69,7 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
 
 def terms(text: str) -> list[str]:
     """Stemmed words without stop words; identifiers, emoji, and pairs of Chinese or Japanese characters."""
-    # Cutting very long runs bounds both the cache and the patterns' backtracking.
-    return [
-        term
-        for chunk in text.split()
-        for start in range(0, len(chunk), 256)
-        for term in _terms_of(chunk[start : start + 256])
-    ]
+    return [term for chunk in _CHUNK.findall(text) for term in _terms_of(chunk)]
 
 
 def _signs(text: str) -> list[str]:
