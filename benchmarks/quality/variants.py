@@ -1,6 +1,5 @@
 """The baselines, and the builder with one stage switched off. They run in this process, on the server's store."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -26,11 +25,12 @@ _FUSION = 60
 async def _plain(memory: Memory, view: View, task: str, budget: int, *, words: bool, meaning: bool) -> Packed:
     """Passages in the order of the indexes, fused by reciprocal rank, in the same layout and budget."""
     probe, kinds = Probe(await memory.models.embed_query(task)), [ItemKind.PASSAGE]
-    searches = [search.by_meaning(memory.store, view, probe, [search.Near("", kinds, _DEPTH)])] if meaning else []
+    searches = [await search.by_meaning(memory.store, view, probe, [search.Near("", kinds, _DEPTH)])] if meaning else []
     if words:
-        searches.append(search.by_words(memory.store, view, (), [search.Matching(kinds, _DEPTH, query_terms(task))]))
+        worded, _ = await search.by_words(memory.store, view, (), [search.Matching(kinds, _DEPTH, query_terms(task))])
+        searches.append(worded)
     scores: Counter[str] = Counter()
-    for found in await asyncio.gather(*searches):
+    for found in searches:
         scores.update({one.id: 1 / (_FUSION + rank) for rank, one in enumerate(found)})
     records = await searchables.load(memory.store, view, list(scores))
     items = [Item(records[id], score) for id, score in scores.most_common()]

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from tenure.context import phrases, recollection
@@ -13,6 +14,7 @@ from tenure.context.task import Options, Task
 from tenure.context.weights import Weights
 from tenure.graph import hops, search
 from tenure.graph.candidates import Candidate, Probe
+from tenure.graph.hops import Lead
 from tenure.graph.search import Matching, Near
 from tenure.graph.searchables import ECHO
 from tenure.graph.view import View
@@ -49,10 +51,10 @@ class Gatherer:
         self.pool = Pool(task)
         self._ranker = Ranker(self.pool, weights)
 
-    async def gather(self) -> list[Scored]:
+    async def gather(self, meanwhile: Callable[[list[Scored]], None] | None = None) -> list[Scored]:
+        """`meanwhile` is given the seeds' ranking, and runs while the database takes the first hop."""
         await self._read_focus()
-        probe, worded = await self._read_task()
-        await self._seed(probe, worded)
+        probe = await self._seed()
         if recollection.only_episodes(self._options):
             return []
         for round in range(_ROUNDS):
@@ -65,7 +67,11 @@ class Gatherer:
             if self._weights.second_previous:
                 steps.append(self._neighbouring_turns(probe, ranked))
             size = len(self.pool.candidates), len(self.pool.usage), len(self.pool.around)
-            await asyncio.gather(*steps)
+            taken = asyncio.gather(*steps)
+            if meanwhile and not round:
+                # After each step's first turn, which sends its statement.
+                asyncio.get_running_loop().call_soon(meanwhile, ranked)
+            await taken
             if round and size == (len(self.pool.candidates), len(self.pool.usage), len(self.pool.around)):
                 return ranked
         await self._drop_ended_facts()
@@ -79,34 +85,60 @@ class Gatherer:
                 pool.involve(id, Involvement(0, (entity.name,)))
                 task.terms.extend(term for term in query_terms(entity.name) if term not in task.terms)
 
-    async def _read_task(self) -> tuple[Probe, list[Candidate]]:
-        """While the task is embedded, the database finds its names and its words."""
-        pool, task, memory = self.pool, self.pool.task, self._memory
-        vector, worded, pool.usage = await asyncio.gather(
-            memory.models.embed_query(task.text),
-            self._by_words(task.terms, self._reach),
-            hops.usage(memory.store, self._view, list({phrase for _, _, phrase in task.phrases})),
+    async def _seed(self) -> Probe:
+        """The passages nearest to the task wait only for its vector. The other searches take a lane of their own."""
+        pool = self.pool
+        vector = await self._memory.models.begin_query(pool.task.text)
+        nearest = asyncio.create_task(self._nearest_passages(vector))
+        passages, (probe, others, by_name) = await asyncio.gather(nearest, self._other_seeds(vector, nearest))
+        self.episodes = [one for one in others if one.is_episode]
+        pool.add(one for one in (*passages, *others) if not one.is_episode)
+        pool.add(by_name, "name")
+        pool.seeds = len(pool.candidates)
+        await self._around_entities(probe)
+        return probe
+
+    async def _nearest_passages(self, vector: Awaitable[list[float]]) -> list[Candidate]:
+        probe = Probe(await vector, None, self._options.labels)
+        return await search.by_meaning(self._memory.store, self._view, probe, [Near("meaning", _PASSAGES, self._reach)])
+
+    async def _other_seeds(
+        self, vector: Awaitable[list[float]], nearest: Awaitable[list[Candidate]]
+    ) -> tuple[Probe, list[Candidate], list[Candidate]]:
+        topic, held = await self._read_task()
+        probe = Probe(await vector, topic, self._options.labels)
+        if topic:
+            # They have yet to be measured against it.
+            held = [*held, *await nearest]
+        others, by_name = await search.by_meaning_and_names(
+            self._memory.store, self._view, probe, self._searches(probe), held, self._lead_from_task()
         )
+        return probe, others, by_name
+
+    async def _read_task(self) -> tuple[list[float] | None, list[Candidate]]:
+        """Finds its names and its words, and the vector of its topic if it names speakers."""
+        pool, task = self.pool, self.pool.task
+        worded, pool.usage = await self._by_words(task.terms, self._reach, list({span[2] for span in task.phrases}))
         titles = {norm for norm, used in pool.usage.items() if used.titled or used.entities}
         pool.named = phrases.longest_among([span for span in task.phrases if span[2] in pool.usage], titles)
         for norm in sorted(pool.named):
             for id in pool.usage[norm].entities:
                 pool.involve(id, Involvement(0, (norm,)))
-        topic = None
         if self._weights.speaker:
-            pool.speakers = {
-                phrase for _, _, phrase in task.phrases if phrase in pool.usage and pool.usage[phrase].speaks
-            }
-        if pool.speakers:
-            # Everything that Ana said is near "What did Ana decide?". Her name is matched apart.
-            names = {word for speaker in pool.speakers for word in speaker.split(" ")}
-            kept = re.sub(r"[\w'’]+", lambda word: "" if set(name_words(word[0])) <= names else word[0], task.text)
-            topic, worded = await asyncio.gather(
-                memory.models.embed_query(kept), self._by_words(self._ranker.topic_terms, self._turns)
-            )
-        return Probe(vector, topic, self._options.labels), worded
+            pool.speakers = {norm for norm, used in pool.usage.items() if used.speaks}
+        if not pool.speakers:
+            return None, worded
+        # Everything that Ana said is near "What did Ana decide?". Her name is matched apart.
+        names = {word for speaker in pool.speakers for word in speaker.split(" ")}
+        kept = re.sub(r"[\w'’]+", lambda word: "" if set(name_words(word[0])) <= names else word[0], task.text)
+        topic, (worded, _) = await asyncio.gather(
+            await self._memory.models.begin_query(kept), self._by_words(self._ranker.topic_terms, self._turns)
+        )
+        return topic, worded
 
-    async def _by_words(self, passage_terms: list[str], most_passages: int) -> list[Candidate]:
+    async def _by_words(
+        self, passage_terms: list[str], most_passages: int, phrases: Sequence[str] = ()
+    ) -> tuple[list[Candidate], dict[str, hops.Usage]]:
         task = self.pool.task
         matching = [Matching(_PASSAGES, most_passages, passage_terms), Matching([ECHO], 2, task.terms)]
         matching += [Matching(_POOLED, 4, [term]) for term in task.unusual]
@@ -116,43 +148,27 @@ class Gatherer:
             matching.append(Matching(_EPISODES, self._most_episodes, task.terms))
             if task.unusual:
                 matching.append(Matching(_EPISODES, self._most_episodes, task.unusual))
-        return await search.by_words(self._memory.store, self._view, self._options.labels, matching)
+        return await search.by_words(self._memory.store, self._view, self._options.labels, matching, phrases)
 
-    async def _seed(self, probe: Probe, worded: list[Candidate]) -> None:
-        pool, task, reach = self.pool, self.pool.task, self._reach
-        near = [Near("meaning", _PASSAGES, reach)]
+    def _searches(self, probe: Probe) -> list[Near]:
+        task, near = self.pool.task, []
         if self._records:
             near.append(Near("meaning", self._records, self._most_records))
         if probe.topic:
             near.append(Near("meaning", _PASSAGES, self._turns, by_topic=True))
         if task.period and self._weights.date:
-            since, until = task.period.widened
-            near.append(Near("date", _POOLED, reach, bool(probe.topic), since, until))
+            near.append(Near("date", _POOLED, self._reach, bool(probe.topic), *task.period.widened))
         if ItemKind.EPISODE in self._options.kinds:
             near.append(Near("meaning", _EPISODES, self._most_episodes))
             if task.period:
                 near.append(Near("date", _EPISODES, self._most_episodes, False, *task.period.widened))
-        named = {}
-        if self._weights.title:
-            named = {norm: (1.0, 0.5 * (norm not in pool.speakers)) for norm in pool.named}
-            named = {norm: weight for norm, weight in named.items() if _leads_somewhere(pool.usage[norm])}
+        return near
 
-        async def from_names() -> list[Candidate]:
-            if not named:
-                return []
-            return (
-                await hops.through_names(self._memory.store, self._view, probe, named, task.terms[:50], reach // 2)
-            )[1]
-
-        # Apart, so that the database works on them at once.
-        seeds, by_name = await asyncio.gather(
-            search.by_meaning(self._memory.store, self._view, probe, near, worded), from_names()
-        )
-        self.episodes = [one for one in seeds if one.is_episode]
-        pool.add(one for one in seeds if not one.is_episode)
-        pool.add(by_name, "name")
-        pool.seeds = len(pool.candidates)
-        await self._around_entities(probe)
+    def _lead_from_task(self) -> Lead:
+        pool = self.pool
+        leading = (norm for norm in pool.named if self._weights.title and _leads_somewhere(pool.usage[norm]))
+        weights = {norm: (1.0, 0.5 * (norm not in pool.speakers)) for norm in leading}
+        return Lead(weights, pool.task.terms[:50], self._reach // 2)
 
     async def _through_names(self, probe: Probe, ranked: list[Scored], limit: int) -> None:
         pool = self.pool
@@ -166,8 +182,8 @@ class Gatherer:
             weights |= tie_weights(candidate, strength)
         if not weights:
             return
-        open_terms = self._ranker.not_covered_by(ranked[0].candidate)[:50]
-        used, found = await hops.through_names(self._memory.store, self._view, probe, weights, open_terms, limit)
+        lead = Lead(weights, self._ranker.not_covered_by(ranked[0].candidate)[:50], limit)
+        used, found = await hops.through_names(self._memory.store, self._view, probe, lead)
         pool.usage |= used
         pool.add(found, "hop")
         for source in sources[:2]:

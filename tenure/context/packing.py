@@ -1,13 +1,13 @@
 """Pack: fits the best items into an exact budget of tokens."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tenure.context import prompt
 from tenure.context.excerpts import excerpt
 from tenure.context.items import Item
+from tenure.context.tally import Tally
 from tenure.errors import InvalidInput
-from tenure.models.tokens import count_tokens
 from tenure.ontology.records import DecisionVersion, Outcome, Passage
 from tenure.ontology.vocabulary import ItemKind
 
@@ -30,25 +30,40 @@ class Packed:
     tokens: int
 
 
-def lay_out(items: list[Item]) -> Packed:
-    text = prompt.render(items) or prompt.NOTHING
-    return Packed(items, text, count_tokens(text))
+def lay_out(items: list[Item], count: Tally | None = None) -> Packed:
+    parts = prompt.parts_of(items) or [prompt.NOTHING]
+    return Packed(items, "".join(parts), sum(map(count or Tally(), parts)))
 
 
-def pack(ranked: Sequence[Item], budget: int, task_terms: Collection[str], required: Sequence[Item] = ()) -> Packed:
+def count_ahead(likely: Iterable[Item], budget: int, count: Tally) -> None:
+    """Work that `pack` will probably need, for a moment when there is nothing else to do."""
+    for item in likely:
+        budget -= count(prompt.group_of(item).frame) + count(prompt.line(item, 1))
+        if budget <= 0:
+            return
+
+
+def pack(
+    ranked: Sequence[Item],
+    budget: int,
+    task_terms: Collection[str],
+    required: Sequence[Item] = (),
+    count: Tally | None = None,
+) -> Packed:
+    count = count or Tally()
     top = max((item.score for item in ranked), default=1.0)
     order = [replace(item, score=top) for item in required]
     ids = {item.record.id for item in required}
     order += [item for item in ranked if item.record.id not in ids]
-    packer = _Packer(order, budget, task_terms)
+    packer = _Packer(order, budget, task_terms, count)
     packer.require(len(required))
     packer.fill(_STATED, keep=int(budget * (1 - _RESERVED)))
     packer.fill([ItemKind.EPISODE], keep=int(packer.left * (1 - _FOR_EPISODES)), whole=True)
     for kinds in ([ItemKind.PASSAGE], _STATED, [ItemKind.EPISODE]):
         packer.fill(kinds, keep=0)
     chosen = [item for _, item in sorted(packer.chosen.items())]
-    # Tokens can merge or split where parts meet, so only a count of the whole is proof.
-    while (packed := lay_out(chosen)).tokens > budget and len(chosen) > len(required):
+    # Only a count of what is laid out is proof.
+    while (packed := lay_out(chosen, count)).tokens > budget and len(chosen) > len(required):
         chosen = chosen[:-1]
     if required and packed.tokens > budget:
         raise _too_small(budget)
@@ -61,8 +76,9 @@ def _too_small(budget: int) -> InvalidInput:
 
 
 class _Packer:
-    def __init__(self, order: Sequence[Item], budget: int, task_terms: Collection[str]) -> None:
+    def __init__(self, order: Sequence[Item], budget: int, task_terms: Collection[str], count: Tally) -> None:
         self.chosen: dict[int, Item] = {}
+        self._count = count
         self._order, self._budget, self.left, self._terms = order, budget, budget, task_terms
         self._paid: set[object] = set()
         self._said: list[tuple[Item, str]] = []
@@ -70,7 +86,7 @@ class _Packer:
     def require(self, count: int) -> None:
         """Take the first `count` items. Where they are too long, the short ones stay whole and the rest share."""
         by_length = sorted(range(count), key=lambda place: len(self._order[place].whole))
-        whole = lay_out(list(self._order[:count])).tokens <= self._budget if count else True
+        whole = lay_out(list(self._order[:count]), self._count).tokens <= self._budget if count else True
         for taken, place in enumerate(by_length):
             share = self.left if whole else self.left // (count - taken)
             if not (self._take(place, share, may_cut=True) or self._take(place, self.left, may_cut=True)):
@@ -91,7 +107,7 @@ class _Packer:
             may_cut = isinstance(item.record, DecisionVersion | Outcome) or len(item.whole) > 400 or not self.chosen
             if item.kind is ItemKind.EPISODE:
                 # Each has a heading of its own, which counts against the share.
-                room -= count_tokens(prompt.group_of(item).frame) if keep else 0
+                room -= self._count(prompt.group_of(item).frame) if keep else 0
             misses += not self._take(place, room, may_cut=may_cut and not whole)
 
     def _take(self, place: int, room: int, *, may_cut: bool) -> bool:
@@ -102,10 +118,10 @@ class _Packer:
             parts[prompt.WARNING] = prompt.WARNING
         if self.left < _SMALLEST_EXCERPT and len(item.text.split()) > self.left:
             return False
-        overhead = sum(count_tokens(text) for part, text in parts.items() if part not in self._paid)
+        overhead = sum(self._count(text) for part, text in parts.items() if part not in self._paid)
         room = min(room, self.left - overhead)
         # No word takes less than a token, so most items that are too long need not be counted.
-        cost = room + 1 if len(item.text.split()) > room else count_tokens(prompt.line(item, place + 1))
+        cost = room + 1 if len(item.text.split()) > room else self._count(prompt.line(item, place + 1))
         if cost > room:
             cut = excerpt(item, place + 1, room, self._terms) if may_cut and room >= _SMALLEST_EXCERPT else None
             if cut is None:

@@ -35,8 +35,8 @@ class Group:
         return OPEN + self.heading + CLOSE if self.fenced else self.heading
 
 
-def render(items: Sequence[Item]) -> str:
-    """`items` come best first, and `[n]` marks the nth."""
+def parts_of(items: Sequence[Item]) -> list[str]:
+    """`items` come best first, and `[n]` marks the nth. No part opens with a blank, and each ends its line."""
     groups: dict[Group, list[tuple[int, int, Item]]] = {}
     for number, item in enumerate(items, 1):
         record = item.record
@@ -49,7 +49,7 @@ def render(items: Sequence[Item]) -> str:
         for group in sorted(within, key=lambda group: group.fenced):
             lines = [group.heading, *(line(item, number) for _, number, item in sorted(groups[group]))]
             parts += [OPEN, *lines, CLOSE] if group.fenced else lines
-    return "".join(parts)
+    return parts
 
 
 def needs_warning(item: Item) -> bool:

@@ -16,12 +16,13 @@ async def warm_up(memory: Memory) -> None:
     await asyncio.to_thread(count_tokens, "")
     store, nothing, kinds = memory.store, ["none"], [ItemKind.PASSAGE]
     probe = Probe(await memory.models.embed_query("none"), have=nothing)
+    lead = hops.Lead({"none": (1.0, 1.0)}, nothing, 1)
     for audiences in (None, ("none",)):
         view = View(audiences, now(), LATEST)
-        await hops.usage(store, view, nothing)
-        await search.by_words(store, view, (), [Matching(kinds, 1, nothing)])
+        await search.by_words(store, view, (), [Matching(kinds, 1, nothing)], nothing)
         await search.by_meaning(store, view, probe, [Near("", kinds, 1)])
-        await hops.through_names(store, view, probe, {"none": (1.0, 1.0)}, nothing, 1)
+        await search.by_meaning_and_names(store, view, probe, [Near("", kinds, 1)], (), lead)
+        await hops.through_names(store, view, probe, lead)
         await hops.around_entities(store, view, probe, nothing, 1)
         await hops.at_places(store, view, probe, [("none", 0)])
         await decisions.linked(store, view, nothing)

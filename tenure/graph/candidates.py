@@ -33,7 +33,7 @@ class Probe:
 class Candidate:
     """A record as ranking needs it. Most are never shown, so `record` is only parsed when it is asked for."""
 
-    def __init__(self, row: list[Any]) -> None:
+    def __init__(self, row: list[Any], found_by: Sequence[str] = ()) -> None:
         """`row` is the `CANDIDATE` macro's."""
         similarity, topic, fields = row
         self._fields = fields
@@ -55,7 +55,7 @@ class Candidate:
         self.speaker: str | None = fields.get("speaker")
         self.anchors: Sequence[str] = fields.get("anchors", ())
         self.refers_to: Sequence[str] = fields.get("refers_to", ())
-        self.found_by: list[str] = []
+        self.found_by = list(found_by)
 
     def measured(self, similarity: float | None, topic: float | None) -> Self:
         # Neo4j maps the cosine onto 0 to 1.

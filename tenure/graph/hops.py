@@ -1,6 +1,7 @@
 """Bounded steps through the graph: by names, around entities, and along a thread."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tenure.graph.candidates import Candidate, Probe
@@ -23,7 +24,8 @@ class Usage(NamedTuple):
     entities: list[str]
 
 
-_USAGE = """
+# For each `norm`. Its result is a `Usage`.
+USAGE = """
     MATCH (name:Name {norm: norm}) WHERE READABLE(name) AND name.known_from <= $known_at
     WITH norm, collect(name) AS spellings,
          sum(COUNT { (name)<-[:MENTIONS]-() } - coalesce(name.retired, 0)) AS mentions,
@@ -33,16 +35,10 @@ _USAGE = """
 """
 
 
-async def usage(graph: Reader, view: View, norms: Sequence[str]) -> dict[str, Usage]:
-    [rows] = await graph.column(
-        f"UNWIND @norms AS norm {_USAGE} RETURN collect([norm, mentions, titled, speaks, entities])", view, norms=norms
-    )
-    return {norm: Usage(*rest) for norm, *rest in rows}
-
-
-_THROUGH_NAMES = (
+# Takes the parameters of a `Lead`.
+THROUGH_NAMES = (
     "UNWIND keys($weights) AS norm"
-    + _USAGE
+    + USAGE
     + """
     WITH collect({norm: norm, spellings: spellings, mentions: mentions, titled: titled, speaks: speaks,
                   entities: entities, weights: $weights[norm]}) AS used
@@ -68,29 +64,32 @@ _THROUGH_NAMES = (
 )
 
 
-async def through_names(
-    graph: Reader,
-    view: View,
-    probe: Probe,
-    weights: Mapping[str, tuple[float, float]],
-    terms: Sequence[str],
-    limit: int,
-) -> tuple[dict[str, Usage], list[Candidate]]:
-    """The best records that a name leads to, preferring rare names and records that have some of `terms`.
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """Asks for the best records that a name leads to, preferring rare names and records that have some of `terms`.
 
     Each name has a weight for the documents that it is the title of, and one for the records that mention it.
     """
-    [(used, rows)] = await graph.column(
-        _THROUGH_NAMES,
-        view,
-        weights=weights,
-        terms=[f" {term} " for term in terms],
-        limit=limit,
-        shortlist=4 * limit + len(probe.have),
-        hub=HUB,
-        most_titled=_MOST_TITLED,
-        **probe.parameters,
-    )
+
+    weights: Mapping[str, tuple[float, float]]
+    terms: Sequence[str]
+    limit: int
+
+    def parameters(self, probe: Probe) -> dict[str, object]:
+        return {
+            "weights": self.weights,
+            "terms": [f" {term} " for term in self.terms],
+            "limit": self.limit,
+            "shortlist": 4 * self.limit + len(probe.have),
+            "hub": HUB,
+            "most_titled": _MOST_TITLED,
+        }
+
+
+async def through_names(
+    graph: Reader, view: View, probe: Probe, lead: Lead
+) -> tuple[dict[str, Usage], list[Candidate]]:
+    [(used, rows)] = await graph.column(THROUGH_NAMES, view, **lead.parameters(probe), **probe.parameters)
     return {norm: Usage(*rest) for norm, *rest in used}, [Candidate(row) for row in rows]
 
 

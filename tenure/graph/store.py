@@ -88,14 +88,24 @@ class _Unprinted(list[Any]):
         return "[…]"
 
 
+class _UnprintedMap(dict[str, Any]):
+    def __repr__(self) -> str:
+        return "{…}"
+
+
+def _unprinted(value: object) -> object:
+    if isinstance(value, list):
+        return _Unprinted(value)
+    return _UnprintedMap(value) if isinstance(value, dict) else value
+
+
 def _bound(statement: str, view: View | None, values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     cypher, opaque = expand(statement)
     if view is not None:
         values = {"audiences": view.audiences, "as_of": view.as_of, "known_at": view.known_at, **values}
-    values = {name: _Unprinted(value) if isinstance(value, list) else value for name, value in values.items()}
     # Even a parameter that the statement does not use is part of the key under which its plan is kept.
-    parameters = {name: value for name, value in values.items() if f"${name}" in cypher}
-    return cypher, parameters | {"opaque": {name: values[name] for name in opaque}}
+    parameters = {name: _unprinted(value) for name, value in values.items() if f"${name}" in cypher}
+    return cypher, parameters | {"opaque": _UnprintedMap({name: values[name] for name in opaque})}
 
 
 @contextmanager

@@ -45,6 +45,10 @@ class Embedder(ABC):
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
         return self.embed(texts)
 
+    def prepared(self, query: str) -> Callable[[], Vectors]:
+        """The work that gives a short query's vector, for another thread. What is quick may be done here."""
+        return lambda: self.embed_queries([query])[0]
+
 
 def normalised(vectors: Vectors) -> Vectors:
     unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-12))
@@ -76,20 +80,22 @@ class OnnxEmbedder(Embedder):
         self._inputs = {declared.name for declared in self._session.get_inputs()}
         with weights.open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        self.dimensions = len(self._run("a"))
+        self.dimensions = len(self.prepared("a")())
 
     def size(self, text: str) -> int:
         return len(self._pieces(text))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         # One at a time: an int8 model scales by the range of its whole input, so a batch would change each vector.
-        return np.array([self._run(text) for text in texts], dtype=np.float32).reshape(len(texts), self.dimensions)
+        vectors = [self.prepared(text)() for text in texts]
+        return np.array(vectors, dtype=np.float32).reshape(len(texts), self.dimensions)
 
-    def _run(self, text: str) -> Vectors:
-        ids = np.array([self._input_ids(text).ids], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        hidden = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        return normalised(hidden[0].sum(axis=0))
+    def prepared(self, query: str) -> Callable[[], Vectors]:
+        # The tokenizer gives up the interpreter's lock, and a thread waits long to get it back from a busy event loop.
+        ids = np.array([self._input_ids(query).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        feed = {name: inputs[name] for name in self._inputs}
+        return lambda: normalised(self._session.run(None, feed)[0][0].sum(axis=0))
 
 
 def _tokenizers(file: Path) -> tuple[Callable[[str], Any], Callable[[str], Any]]:

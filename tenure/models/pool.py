@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 _SLICE = 64
 _MOST_CHUNKS = 4
+# The model's own marks at both ends take two places.
+_MARKS = 2
 
 
 class Models:
@@ -48,14 +50,30 @@ class Models:
         return list(await _run(self._quick, "embedder", self.embedder.embed, texts)) if texts else []
 
     async def embed_query(self, text: str) -> list[float]:
-        """A text that is longer than the model reads gets the mean of a few chunks from all over it."""
+        return await (await self.begin_query(text))
+
+    async def begin_query(self, text: str) -> asyncio.Future[list[float]]:
+        """Returns once a thread is at work. An event loop that went straight on would keep it from starting.
+
+        A text that is longer than the model reads gets the mean of a few chunks from all over it.
+        """
+        loop, begun = asyncio.get_running_loop(), asyncio.Event()
+
+        def in_chunks() -> Vectors:
+            return normalised(self.embedder.embed_queries(_chunks(self.embedder, text)).mean(axis=0))
+
+        # No piece is shorter than a byte.
+        embed = self.embedder.prepared(text) if len(text.encode()) <= self.embedder.reads - _MARKS else in_chunks
 
         def work() -> list[float]:
-            vectors = self.embedder.embed_queries(_chunks(self.embedder, text))
-            vector: list[float] = normalised(vectors.mean(axis=0)).tolist()
+            loop.call_soon_threadsafe(begun.set)
+            vector: list[float] = embed().tolist()
             return vector
 
-        return await _run(self._quick, "embedder", work)
+        job = _run(self._quick, "embedder", work)
+        job.add_done_callback(lambda _: begun.set())
+        await begun.wait()
+        return job
 
     async def embed(self, texts: Sequence[str]) -> list[Vectors]:
         if len(texts) == 1:
@@ -80,8 +98,7 @@ class Models:
 
 
 def _chunks(embedder: Embedder, text: str) -> list[str]:
-    # The model's own marks at both ends take two places.
-    lengths = embedder.size(text) / max(1, embedder.reads - 2)
+    lengths = embedder.size(text) / max(1, embedder.reads - _MARKS)
     if lengths <= 1:
         return [text]
     count, width = min(_MOST_CHUNKS, math.ceil(lengths)), math.ceil(len(text) / lengths)
@@ -89,9 +106,13 @@ def _chunks(embedder: Embedder, text: str) -> list[str]:
     return [text[start : start + width] for start in starts]
 
 
-async def _run(threads: ThreadPoolExecutor, model: str, work: Callable[..., T], *arguments: object) -> T:
+def _run(threads: ThreadPoolExecutor, model: str, work: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
+    return asyncio.get_running_loop().run_in_executor(threads, _guarded, model, work, *arguments)
+
+
+def _guarded(model: str, work: Callable[..., T], *arguments: object) -> T:
     try:
-        return await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
+        return work(*arguments)
     except TenureError:
         raise
     except Exception as error:
