@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 
 from tenure.context import phrases, recollection
@@ -51,8 +51,7 @@ class Gatherer:
         self.pool = Pool(task)
         self._ranker = Ranker(self.pool, weights)
 
-    async def gather(self, meanwhile: Callable[[list[Scored]], None] | None = None) -> list[Scored]:
-        """`meanwhile` is given the seeds' ranking, and runs while the database takes the first hop."""
+    async def gather(self) -> list[Scored]:
         await self._read_focus()
         probe = await self._seed()
         if recollection.only_episodes(self._options):
@@ -67,11 +66,7 @@ class Gatherer:
             if self._weights.second_previous:
                 steps.append(self._neighbouring_turns(probe, ranked))
             size = len(self.pool.candidates), len(self.pool.usage), len(self.pool.around)
-            taken = asyncio.gather(*steps)
-            if meanwhile and not round:
-                # After each step's first turn, which sends its statement.
-                asyncio.get_running_loop().call_soon(meanwhile, ranked)
-            await taken
+            await asyncio.gather(*steps)
             if round and size == (len(self.pool.candidates), len(self.pool.usage), len(self.pool.around)):
                 return ranked
         await self._drop_ended_facts()

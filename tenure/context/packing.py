@@ -1,6 +1,6 @@
 """Pack: fits the best items into an exact budget of tokens."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tenure.context import prompt
@@ -35,22 +35,8 @@ def lay_out(items: list[Item], count: Tally | None = None) -> Packed:
     return Packed(items, "".join(parts), sum(map(count or Tally(), parts)))
 
 
-def count_ahead(likely: Iterable[Item], budget: int, count: Tally) -> None:
-    """Work that `pack` will probably need, for a moment when there is nothing else to do."""
-    for item in likely:
-        budget -= count(prompt.group_of(item).frame) + count(prompt.line(item, 1))
-        if budget <= 0:
-            return
-
-
-def pack(
-    ranked: Sequence[Item],
-    budget: int,
-    task_terms: Collection[str],
-    required: Sequence[Item] = (),
-    count: Tally | None = None,
-) -> Packed:
-    count = count or Tally()
+def pack(ranked: Sequence[Item], budget: int, task_terms: Collection[str], required: Sequence[Item] = ()) -> Packed:
+    count = Tally()
     top = max((item.score for item in ranked), default=1.0)
     order = [replace(item, score=top) for item in required]
     ids = {item.record.id for item in required}
