@@ -130,7 +130,7 @@ async def _through_the_path(
     """All that the server does for `callTool`, from the token to the committed outcome."""
     caller = await tokens.authenticate(memory, token)
     request = request_for(memory, caller.agent, secrets.token_hex(16), [tool, arguments, context])
-    write = await permit_call(memory, caller.agent, None, request, context, caller.audiences)
+    write = await permit_call(memory, caller.agent, None, request, context, caller.audiences, caller.latest)
     _check((await dispatcher.call(write, tool, arguments)).call.status == "succeeded")
 
 

@@ -79,4 +79,5 @@ async def write_of(
 
 async def call_write_of(info: Info, space: str | None, key: str | None, context: str | None) -> Write:
     session = info.context
-    return await permit_call(session.memory, session.agent, space, request_of(info, key), context, session.among)
+    request, latest = request_of(info, key), session.caller.latest
+    return await permit_call(session.memory, session.agent, space, request, context, session.among, latest)

@@ -13,6 +13,7 @@ from tenure.graph.requests import Request
 from tenure.graph.store import Transaction
 from tenure.memory import Memory
 from tenure.ontology.grants import Agent
+from tenure.ontology.records import Receipt
 from tenure.ontology.times import now
 
 RETRY_MINUTES = 10
@@ -29,6 +30,7 @@ class Caller:
     may_only_repeat: str | None = None
     audiences: tuple[Audience, ...] | None = None
     outcomes_due: bool = False
+    latest: Receipt | None = None
 
 
 def hash_of(token: str) -> str:
@@ -45,9 +47,7 @@ async def admit(memory: Memory, token_hash: str, shown: str) -> Caller:
     found = await agents.by_token(memory.store, token_hash)
     if found is None:
         raise Unauthenticated(_UNKNOWN)
-    return Caller(
-        found.agent, shown, found.ontology_version, audiences=found.audiences, outcomes_due=found.outcomes_due
-    )
+    return Caller(found.agent, shown, found.ontology_version, None, found.audiences, found.outcomes_due, found.latest)
 
 
 async def rotated(memory: Memory, token: str) -> Caller | None:

@@ -8,7 +8,7 @@ from tenure.graph.ids import random_id
 from tenure.graph.paging import Slice
 from tenure.graph.store import Reader, Transaction
 from tenure.ontology.grants import Agent, AgentChange, AgentChangeKind
-from tenure.ontology.records import Shape
+from tenure.ontology.records import Receipt, Shape
 from tenure.ontology.times import FOREVER, Instant, now
 
 # No hash begins so, which keeps `by_token` from ever finding a token that has been rotated.
@@ -30,27 +30,40 @@ class Admission(Shape):
     """An agent, with what most of its requests need next and would otherwise pay a round trip for.
 
     `audiences` are those of the spaces that it is granted, unless a grant has a wildcard. `outcomes_due` says
-    whether any call has ended and is not yet findable.
+    whether any call has ended and is not yet findable. `latest` is the last context of an agent that has tools, which
+    its calls are likely to cite.
     """
 
     agent: Agent
     ontology_version: int
     audiences: tuple[Audience, ...] | None
     outcomes_due: bool
+    latest: Receipt | None
 
 
 async def by_token(graph: Reader, token_hash: str) -> Admission | None:
     found = await graph.column(
         """
         MATCH (:Token {id: $hash})-[:FOR]->(a:Agent) MATCH (s:Store {id: 'tenure'})
-        LET spaces = a.read + a.write + ['calls/' + a.name]
+        LET spaces = a.read + a.write + ['calls/' + a.name], name = a.name
+        OPTIONAL CALL (a, name) {
+            FILTER a.tools <> []
+            // Only in this form does the index give the order.
+            CALL (name) {
+                MATCH (r:Receipt) USING INDEX r:Receipt(author, known_from) WHERE r.author = name AND r.known_from > 0
+                RETURN r ORDER BY r.author DESC, r.known_from DESC LIMIT 1
+            }
+            FILTER coalesce(size(r.task), 0) <= 2000
+            RETURN properties(r) AS latest
+        }
         RETURN {
             agent: a{.*, controls: {policy_id: s.policy_id, fleet_stop: s.stop, stop: a.stop,
                                     calls_per_minute: a.calls_per_minute, spend_per_day: a.spend_per_day}},
             ontology_version: coalesce(s.ontology_version, 0),
             audiences: CASE WHEN none(space IN spaces WHERE space ENDS WITH '*')
                 THEN COLLECT { MATCH (n:Audience) WHERE n.space IN spaces RETURN properties(n) } END,
-            outcomes_due: EXISTS { MATCH (c:ToolCall) WHERE c.due >= 0 AND c.ended_at < $forever }
+            outcomes_due: EXISTS { MATCH (c:ToolCall) WHERE c.due >= 0 AND c.ended_at < $forever },
+            latest: latest
         }
         """,
         hash=token_hash,

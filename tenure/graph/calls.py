@@ -76,19 +76,20 @@ def _count(step: Step) -> None:
 
 async def begin(graph: Reader, step: Step) -> Call:
     """Create the call, or else change nothing and return the one that already has its id."""
-    [found] = await graph.column(
+    fields = step.call.model_dump(exclude_none=True)
+    [earlier] = await graph.column(
         "MERGE (c:ToolCall {id: $id}) ON CREATE SET c = @call CALL (c) { FILTER c.known_from = $at"
         + _ATTACH
-        + "} RETURN properties(c)",
+        + "} RETURN CASE WHEN c.known_from <> $at THEN properties(c) END",
         None,
         id=step.call.id,
         at=step.call.known_from,
-        call=step.call.model_dump(exclude_none=True),
+        call=fields,
         **_attached(step),
     )
-    if found["known_from"] == step.call.known_from:
+    if earlier is None:
         _count(step)
-    return Call.model_validate(found)
+    return Call.model_validate(earlier or fields)
 
 
 async def advance(graph: Reader, before: Call, step: Step, *unchanged: str) -> Call | None:

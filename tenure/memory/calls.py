@@ -19,7 +19,7 @@ from tenure.memory import Memory
 from tenure.memory.writing import Write, check_same_request, granted, permit
 from tenure.ontology.audit import Event, EventKind, event
 from tenure.ontology.grants import Agent
-from tenure.ontology.records import Call, Payload, PayloadRole, Proposal
+from tenure.ontology.records import Call, Payload, PayloadRole, Proposal, Receipt
 from tenure.ontology.times import FOREVER, now
 from tenure.ontology.vocabulary import CallStatus, Trust
 
@@ -79,8 +79,9 @@ async def permit_call(
     request: Request | None,
     context: str | None,
     among: tuple[Audience, ...] | None = None,
+    latest: Receipt | None = None,
 ) -> Write:
-    """`among` are the audiences of all the agent's spaces, if they have just been read.
+    """`among` are the audiences of all the agent's spaces, and `latest` its last receipt, if they have just been read.
 
     A run is recorded in its own space whatever it may write, since that is where its starter put it.
     """
@@ -89,7 +90,7 @@ async def permit_call(
         return await granted(memory, agent, space, agent.trust_to_write(None), request, context, None)
     if not agent.write and space in (None, agent.calls_space):
         agent = agent.model_copy(update={"write": (agent.calls_space,)})
-    return await permit(memory, agent, space, None, request, context, among)
+    return await permit(memory, agent, space, None, request, context, among, latest)
 
 
 def id_for(memory: Memory, request: Request | None) -> str:

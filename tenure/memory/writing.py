@@ -81,10 +81,11 @@ async def permit(
     request: Request | None = None,
     context: str | None = None,
     among: Sequence[Audience] | None = None,
+    latest: Receipt | None = None,
 ) -> Write:
     vouched = agent.operator and trust is Trust.TRUSTED
     space, trust = agent.space_to_write(space), agent.trust_to_write(trust)
-    return replace(await granted(memory, agent, space, trust, request, context, among), vouched=vouched)
+    return replace(await granted(memory, agent, space, trust, request, context, among, latest), vouched=vouched)
 
 
 async def granted(
@@ -95,20 +96,13 @@ async def granted(
     request: Request | None,
     context: str | None,
     among: Sequence[Audience] | None,
+    latest: Receipt | None = None,
 ) -> Write:
     """A write whose space and trust have been checked. In a run, it needs every space that the run has drawn on."""
     view = await view_for(memory, agent, among=among)
     receipt, needs = None, []
     if context is not None:
-        receipt = (await lineage.receipts(memory.store, view, agent, [context])).get(context)
-        if receipt is None:
-            # That module writes through this one.
-            from tenure.memory.restoring import recall
-
-            if await recall(memory, agent, view, [context]):
-                receipt = (await lineage.receipts(memory.store, view, agent, [context])).get(context)
-        if receipt is None:
-            raise NotFound(f"There is no context {context!r:.80} that {agent.name} may cite.")
+        receipt = await _cited(memory, agent, view, context, latest)
         if among is None or view.audiences is None:
             needs = await audiences.needs(memory.store, receipt.drew_on)
         else:
@@ -120,6 +114,23 @@ async def granted(
         view = replace(view, audiences=(*view.audiences, audience.id))
     open_to_readers = (audience.id, *(audience_of(memory, need).id for need in audience.needs))
     return Write(agent, audience, trust, view, tuple(set(open_to_readers)), request, receipt)
+
+
+async def _cited(memory: Memory, agent: Agent, view: View, id: str, latest: Receipt | None) -> Receipt:
+    # A scope or a run has its token's name, and may cite less.
+    own = latest if latest and latest.author == agent.name and not (agent.scope or agent.run) else None
+    if own and own.id == id and (view.audiences is None or set(own.drew_on) <= set(view.audiences)):
+        return own
+    receipt = (await lineage.receipts(memory.store, view, agent, [id])).get(id)
+    if receipt is None:
+        # That module writes through this one.
+        from tenure.memory.restoring import recall
+
+        if await recall(memory, agent, view, [id]):
+            receipt = (await lineage.receipts(memory.store, view, agent, [id])).get(id)
+    if receipt is None:
+        raise NotFound(f"There is no context {id!r:.80} that {agent.name} may cite.")
+    return receipt
 
 
 def check_same_request(first_digest: str, digest: str) -> None:

@@ -34,7 +34,10 @@ def _first_error(tool: Tool, arguments: dict[str, Any]) -> Any:
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
 
-    schema = {"unevaluatedProperties": False, **tool.input_schema}
+    schema = tool.input_schema
+    # That keyword is slow, and `validate` has done its work for a closed schema.
+    if not _OPEN_KEYWORDS.isdisjoint(schema):
+        schema = {"unevaluatedProperties": False, **schema}
     try:
         # With an empty registry, a `$ref` in a server's schema is never fetched.
         validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())

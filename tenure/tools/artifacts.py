@@ -1,5 +1,6 @@
 """Finds out what a call did to a workspace's files, by looking at them before and after."""
 
+import asyncio
 import hashlib
 import os
 import stat
@@ -11,12 +12,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tenure.ontology.workspaces import FileChange
-from tenure.tools.confinement import Refused, is_folder, located, printable
+from tenure.tools.confinement import Refused, is_folder, is_link, located, printable
 
 # For one call. Installing packages makes files by the ten thousand, and a sparse file can be of any size.
 MAX_LISTED = 1_000
 MAX_HASHED_BYTES = 1_000_000_000
 
+# Up to here, files are hashed without a thread.
+_FEW, _SMALL_BYTES = 4, 100_000
 _FILELESS = ("audit", "browser", "http", "memory", "sql")
 
 
@@ -49,8 +52,27 @@ def paths_at_stake(tool: str, arguments: Mapping[str, object]) -> list[str] | No
     return [path for name in ("path", "to") if isinstance(path := arguments.get(name), str)]
 
 
-def survey(root: Path, paths: Sequence[str] | None = None) -> dict[str, State]:
+async def survey(root: Path, paths: Sequence[str] | None = None) -> dict[str, State]:
     """The files and links at or below `paths`, and wherever in the workspace those lead."""
+    if paths is not None and (found := _single_files(root, paths)) is not None:
+        return found
+    return await asyncio.to_thread(_walked, root, paths)
+
+
+def _single_files(root: Path, paths: Sequence[str]) -> dict[str, State] | None:
+    """Quicker than the hand-over to a thread. None if a path names a folder or a link."""
+    found: dict[str, State] = {}
+    for path in paths:
+        with suppress(OSError, Refused), located(root, path, follow=False) as (folder, name):
+            status = folder.status(name)
+            if is_folder(status) or is_link(status):
+                return None
+            if not is_draft(name):
+                found[folder.path_of(name)] = State.of(status)
+    return found
+
+
+def _walked(root: Path, paths: Sequence[str] | None) -> dict[str, State]:
     found: dict[str, State] = {}
     for path, follow in [(".", False)] if paths is None else [(one, flag) for one in paths for flag in (False, True)]:
         with suppress(OSError, Refused), located(root, path, follow=follow) as (start, first):
@@ -64,8 +86,14 @@ def is_draft(name: str) -> bool:
     return name.startswith(".tenure-") and name.endswith(".tmp") and len(name) == 44
 
 
-def differences(root: Path, before: Mapping[str, State], after: Mapping[str, State]) -> list[Change]:
+async def differences(root: Path, before: Mapping[str, State], after: Mapping[str, State]) -> list[Change]:
     """Past `MAX_LISTED`, the deepest files are summed up by their top folder."""
+    if len(before) + len(after) <= _FEW and sum(state.size for state in after.values()) <= _SMALL_BYTES:
+        return _compared(root, before, after)
+    return await asyncio.to_thread(_compared, root, before, after)
+
+
+def _compared(root: Path, before: Mapping[str, State], after: Mapping[str, State]) -> list[Change]:
     paths = [path for path in before.keys() | after.keys() if before.get(path) != after.get(path)]
     paths.sort(key=lambda path: (path.count("/"), path))
     changes, allowance = [], MAX_HASHED_BYTES

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tenure.ontology.workspaces import Workspace
@@ -25,11 +26,11 @@ _holds: Counter[Path] = Counter()
 class Site:
     folder: Path
 
-    @property
+    @cached_property
     def notes(self) -> Path:
         return self.folder.parent / ".notes" / self.folder.name
 
-    @property
+    @cached_property
     def marker(self) -> Path:
         """Holds the workspace's id once the folder is ready. Its time of change is that of the last use."""
         return self.notes / "id"
@@ -60,7 +61,7 @@ class Site:
         except (FileNotFoundError, ValueError):
             return None
 
-    @property
+    @cached_property
     def _lock(self) -> Path:
         return self.notes.with_name(f"{self.notes.name}.lock")
 
