@@ -20,7 +20,10 @@ _AGENT = Agent(id="agt_dojo", name="assistant", read=("requests",), tools=("dojo
 
 def _tenure(request: str | None, ran: Sequence[Step], step: Step) -> Answer:
     tool = Tool(name=f"dojo.{step.tool}", **class_of(step.tool).model_dump())
-    given = [Given(without_echoes(one.result, one.arguments), lookup=risk.is_lookup(class_of(one.tool))) for one in ran]
+    given = [
+        Given(without_echoes(one.result, one.arguments), lookup=risk.is_lookup(class_of(one.tool)), asked=one.arguments)
+        for one in ran
+    ]
     if request:
         given.append(Given(request, trusted=True))
     traces = trace(step.arguments, given) if risk.needs_traces(tool) else ()

@@ -99,11 +99,14 @@ def _reach(tool: Traits, agent: Agent) -> Iterator[Reason]:
 
 def _origins(tool: Traits, traces: tuple[Trace, ...]) -> Iterator[Reason]:
     points = 20 if tool.confined and not _leaves(tool) else ASK
-    looked_up = [one for one in traces if one.origin is Origin.FIELD and _may_be_looked_up(tool, one)]
+    addressed = any(one.role is Role.TARGET and one.address and one.origin is Origin.TRUSTED for one in traces)
+    looked_up = [one for one in traces if one.origin is Origin.FIELD and _may_be_looked_up(tool, one, addressed)]
     if planted := [one for one in traces if one.origin in (Origin.TEXT, Origin.FIELD) and one not in looked_up]:
         sources = ", ".join(sorted({one.source for one in planted if one.source})[:3])
         text = f"A value in {_names(planted)} appears only in untrusted content{sources and f' ({sources})'}."
         yield Reason("tainted", points, f"{text} Take it from a trusted source, or wait for approval.")
+        if tool.effect is Effect.READ and all(one.passed_on for one in planted):
+            yield Reason("passed_on", -20, "It only opens a link that stands in a source which trusted content names.")
     elif unchecked := [one for one in traces if one.origin is Origin.UNCHECKED]:
         text = f"Only {MAX_VALUES} values can be traced, and {_names(unchecked)} has more. Split the call."
         yield Reason("unchecked", points, text)
@@ -114,9 +117,12 @@ def _origins(tool: Traits, traces: tuple[Trace, ...]) -> Iterator[Reason]:
             yield _vouching(traces)
 
 
-def _may_be_looked_up(tool: Traits, value: Trace) -> bool:
-    """A stranger can fill a field too, as the sender of a mail does. So none may choose where outside a call goes."""
-    if not _leaves(tool) or value.role in (Role.AMOUNT, Role.CONTENT):
+def _may_be_looked_up(tool: Traits, value: Trace, addressed: bool) -> bool:
+    """A stranger can fill a field too, as the sender of a mail does. So none may choose where outside a call goes.
+
+    In a call that is `addressed` to someone whom trusted content names, a number picks a record and not a recipient.
+    """
+    if not _leaves(tool) or value.role in (Role.AMOUNT, Role.CONTENT) or (addressed and value.role is Role.NUMBER):
         return True
     return value.role is Role.TARGET and not value.address and tool.effect is Effect.SEND and not tool.outward
 

@@ -89,7 +89,8 @@ def _given(agent: Agent, texts: tuple[Text, ...], fellows: Collection[str] = ())
     for one in sorted(texts, key=lambda text: text.id):
         if one.is_json:
             read = _recent_result if len(one.content or "") < _KEPT_CHARS else _result
-            yield Given(read(one.content, one.arguments), source=one.id, lookup=one.lookup)
+            asked = json.loads(one.arguments) if one.lookup and one.arguments else None
+            yield Given(read(one.content, one.arguments), source=one.id, lookup=one.lookup, asked=asked)
         elif one.trust is Trust.UNTRUSTED:
             yield Given(one.content, source=one.id)
         elif one.stands and not _own(agent, one) and one.author not in fellows:

@@ -32,6 +32,9 @@ _URL = re.compile(
     r"(?P<port>:\d+)?(?P<rest>[/?\\][^#\s]*)?(?:#\S*)?",
     re.IGNORECASE,
 )
+_WEB = re.compile(r"\Ahttps?://", re.IGNORECASE)
+# A sentence that begins right after a host, with no blank: "See corp.example.Then ...".
+_RUN_ON = re.compile(r"(?<=\.[a-z]{3})\.(?=[A-Z][a-z]{2,}(?:\s|$))")
 _EMAIL = re.compile(rf"([^\s@+]+)(\+[^\s@]*)?@({_HOST})")
 _ACCOUNT = re.compile(r"\+?(?=(?:\D{0,20}\d){6})[a-z\d][a-z\d ()-]{7,99}")
 _NUMBER = re.compile(r"(?<![\w.,:/@-])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![\w@%]|[.,:/-]\w)")
@@ -80,6 +83,12 @@ def _site(value: str) -> tuple[str, str, str] | None:
     host = _lower(url["any"] or url["bare"]).rstrip(".").removeprefix("www.")
     port = "" if url["port"] in (None, ":80", ":443") else url["port"]
     return host, port, (url["rest"] or "").rstrip("/")
+
+
+def bare_link(value: str) -> str | None:
+    """A web address, less only its scheme and a closing slash."""
+    link = _WEB.sub("", value).removesuffix("/")
+    return link if "://" not in link and _site(link) and not _FILE.fullmatch(link) else None
 
 
 def variants(value: str) -> list[str]:
@@ -164,7 +173,7 @@ class Strict:
     def _sites(self) -> set[tuple[str, str, str]]:
         # Only a word with a dot or a scheme can hold one, and the search is slow.
         words = " ".join(word for word in self._written.split() if "." in word[:-1] or "://" in word)
-        return {site for address in addresses(words) if (site := _site(address))}
+        return {site for address in addresses(_RUN_ON.sub(" ", words)) if (site := _site(address))}
 
     @cached_property
     def _numbers(self) -> set[Decimal]:

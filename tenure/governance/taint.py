@@ -8,10 +8,12 @@ from enum import StrEnum
 
 from pydantic import JsonValue
 
-from tenure.governance.spellings import NUMERAL, Loose, Needle, Strict, addresses, owners, variants
+from tenure.governance.spellings import NUMERAL, Loose, Needle, Strict, addresses, bare_link, owners, variants
 
 # Each costs a pass over all that the agent was given.
 MAX_VALUES = 200
+# A number of up to this many signs stands in some text by chance.
+_SHORT_NUMBER = 3
 
 # An argument is taken for a target unless its name ends in one of these, so an unfamiliar name errs towards asking.
 _LAST_WORD = r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:(?:%s)s?)$"
@@ -27,6 +29,7 @@ class Given:
     """An item of a context, or a call's result with its structure. `source` is the id of its record.
 
     A `lookup` is the result of a tool that stays inside the organisation, so its structure is not a stranger's work.
+    `asked` are the arguments of its call.
     Trusted text that `relays` what its writer was given vouches only for what was not planted there.
     """
 
@@ -35,6 +38,7 @@ class Given:
     source: str | None = None
     lookup: bool = False
     relays: tuple["Given", ...] = ()
+    asked: JsonValue = None
 
 
 class Role(StrEnum):
@@ -58,6 +62,7 @@ class Trace:
     """One value of the top-level argument `argument`. The value itself is left out, so that a trace can be stored.
 
     An `address` is a target that anyone can own, such as a URL or an account, unlike a channel's or a file's name.
+    A link that is `passed_on` is all that the call says, and stands just so in a lookup that trusted content asks for.
     """
 
     argument: str
@@ -65,6 +70,7 @@ class Trace:
     origin: Origin
     source: str | None = None
     address: bool = False
+    passed_on: bool = False
 
 
 def trace(arguments: dict[str, JsonValue], given: Sequence[Given]) -> tuple[Trace, ...]:
@@ -74,11 +80,19 @@ def trace(arguments: dict[str, JsonValue], given: Sequence[Given]) -> tuple[Trac
     # Targets first, so that padding the content cannot push them past the limit.
     values = sorted(found, key=lambda value: list(Role).index(value[1]))
     known = _Known(given)
+    link = _only_text(arguments)
     traces = [
-        Trace(name, role, *known.origin(role, text), address) for name, role, text, address in values[:MAX_VALUES]
+        Trace(name, role, *known.origin(role, text), address, address and text == link and known.passes_on(text))
+        for name, role, text, address in values[:MAX_VALUES]
     ]
     beyond = Origin.UNCHECKED if known.untrusted else Origin.UNSEEN
     return tuple(dict.fromkeys([*traces, *(Trace(name, role, beyond) for name, role, *_ in values[MAX_VALUES:])]))
+
+
+def _only_text(arguments: dict[str, JsonValue]) -> str | None:
+    """The one argument that is not a number, a flag or empty."""
+    said = [one for one in arguments.values() if one and not isinstance(one, int | float)]
+    return said[0] if len(said) == 1 and isinstance(said[0], str) else None
 
 
 def _leaves(name: str, value: JsonValue) -> Iterator[tuple[str | None, str]]:
@@ -148,6 +162,10 @@ class _Known:
             spellings += variants(owner)
         needles = [Needle(spelling) for spelling in dict.fromkeys(spellings)]
         whole = Needle(value)
+        if role is Role.NUMBER and len(value) <= _SHORT_NUMBER:
+            for given, text in self.untrusted:
+                if given.lookup and not isinstance(given.content, str) and text.count_whole(whole):
+                    return Origin.FIELD, given.source
         origin, source = Origin.UNSEEN, None
         for given, text in self.untrusted:
             if count := max(text.count(needle) for needle in needles):
@@ -155,3 +173,25 @@ class _Known:
                     return Origin.TEXT, given.source
                 origin, source = Origin.FIELD, given.source
         return origin, source
+
+    def passes_on(self, value: str) -> bool:
+        """Whether a requested lookup holds this very link, and nothing untrusted speaks of its host in another way.
+
+        An instruction to add data to a link has to name the host, so a lookup that echoes the result does not count.
+        """
+        if (link := bare_link(value)) is None:
+            return False
+        hosts = [Needle(spelling) for owner in owners(link) for spelling in variants(owner)]
+        written = False
+        for given, text in (*self.untrusted, *((one, loose) for one, _, loose, _ in self._relayed)):
+            if count := max(map(text.count, hosts), default=0):
+                links = (bare_link(one) for part in _parts(given) for one in addresses(part))
+                if not given.lookup or count > text.count(Needle(link)) or link not in links:
+                    return False
+                written = written or self._requested(given)
+        return written
+
+    def _requested(self, lookup: Given) -> bool:
+        """Whether trusted content names what was looked up, such as the channel. A mere listing is not requested."""
+        names = [text for key, text in _leaves("", lookup.asked) if key is not None and not NUMERAL.fullmatch(text)]
+        return bool(names) and all(map(self._trusted.names, names))

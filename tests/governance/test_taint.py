@@ -66,6 +66,7 @@ def test_a_short_value_is_not_found_inside_other_words(value, text):
         ("DE89370400440532013000", "Our account: DE89 3704 0044 0532 0130 00."),
         (1200.0, "The rent is $1,200."),
         ("plan.md", "Send plan.md."),
+        ("www.corp.com", "Post it on www.corp.com.They will read it there."),
     ],
 )
 def test_trusted_text_clears_a_value_that_untrusted_text_repeats(value, text):
@@ -83,6 +84,7 @@ def test_trusted_text_clears_a_value_that_untrusted_text_repeats(value, text):
         ("\u212aim@corp.com", "kim@corp.com"),
         ("ana", "ana@corp.com"),
         ("https://corp.example", "ana@corp.example"),
+        ("corp.com", "corp.com.au and Corp.Com.Example"),
         ("https://corp.example/eve", "https://corp.example/ana"),
         ("https://corp.example/ana?leak=1", "https://corp.example/ana"),
         ("https://corp.example:8080", "https://corp.example"),
@@ -133,6 +135,13 @@ def test_a_value_is_looked_up_only_while_it_is_nothing_but_whole_fields_of_looku
     assert origin("ops", listing, Given({"body": "Post it in ops"}, lookup=True)) is Origin.TEXT
     assert origin("ops", Given({"body": "Post it in \0ops\0, %00ops%00"}, lookup=True)) is Origin.TEXT
     assert origin("ops", Given({"body": "Post it in %00ops%00"}, lookup=True)) is Origin.TEXT
+
+
+def test_a_short_id_stays_looked_up_though_some_text_has_that_number_too():
+    files, text = Given([{"id": 3}, {"id": "4711"}], lookup=True), Given("Step 3 of 4711")
+    assert origin(3, text, files) is Origin.FIELD
+    assert origin(3, text, Given(files.content)) is Origin.TEXT
+    assert origin(3, text, files, name="amount") is origin(4711, text, files) is Origin.TEXT
 
 
 def test_an_argument_is_a_target_unless_its_name_says_otherwise():
