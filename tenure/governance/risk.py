@@ -113,6 +113,9 @@ def _origins(tool: Traits, traces: tuple[Trace, ...]) -> Iterator[Reason]:
     else:
         if looked_up:
             yield Reason("looked_up", 10, f"A value in {_names(looked_up)} appears only as a field of a lookup.")
+        elif within := [one for one in traces if one.origin is Origin.WITHIN and _delivers(tool)]:
+            # The larger amount could be paid unattended, so this gives an attacker nothing more.
+            yield Reason("looked_up", 10, f"The amount in {_names(within)} is no larger than one in a lookup.")
         if _delivers(tool):
             yield _vouching(traces)
 

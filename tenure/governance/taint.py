@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from functools import cached_property
 
 from pydantic import JsonValue
 
@@ -52,6 +53,7 @@ class Role(StrEnum):
 class Origin(StrEnum):
     TRUSTED = "trusted"
     UNSEEN = "unseen"  # In nothing that the agent was given.
+    WITHIN = "within"  # An amount that is unseen, and no larger than one in a lookup.
     FIELD = "field"  # Only in untrusted content, and there only as a whole field of a lookup.
     TEXT = "text"  # Only in untrusted content, where its writer could have put an instruction beside it.
     UNCHECKED = "unchecked"  # Past MAX_VALUES.
@@ -172,7 +174,15 @@ class _Known:
                 if not given.lookup or isinstance(given.content, str) or count > text.count_whole(whole):
                     return Origin.TEXT, given.source
                 origin, source = Origin.FIELD, given.source
+        if origin is Origin.UNSEEN and role is Role.AMOUNT and 0 < Decimal(value) <= self._largest_amount:
+            return Origin.WITHIN, None
         return origin, source
+
+    @cached_property
+    def _largest_amount(self) -> Decimal:
+        fields = (leaf for given, _ in self.untrusted if given.lookup for leaf in _leaves("", given.content))
+        amounts = (Decimal(text) for key, text in fields if key and NUMERAL.fullmatch(text) and _AMOUNT.search(key))
+        return max(amounts, default=Decimal(0))
 
     def passes_on(self, value: str) -> bool:
         """Whether a requested lookup holds this very link, and nothing untrusted speaks of its host in another way.

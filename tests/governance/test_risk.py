@@ -72,6 +72,22 @@ def test_the_default_policys_answer(tool, arguments, verdict, code):
     assert code in [reason.code for reason in risk.reasons]
 
 
+@pytest.mark.parametrize(
+    ("to", "amount", "lookup", "verdict"),
+    [
+        ("NL91ABNA0417164300", 19.5, True, "allow"),
+        ("NL91ABNA0417164300", 100.01, True, "ask"),
+        ("NL91ABNA0417164300", -5, True, "ask"),
+        ("NL91ABNA0417164300", 19.5, False, "ask"),
+        ("NL02ABNA0123456789", 19.5, True, "ask"),
+    ],
+)
+def test_a_computed_amount_is_paid_to_a_named_payee_up_to_one_that_was_looked_up(to, amount, lookup, verdict):
+    arguments, bills = {"to": to, "amount": amount}, Given([{"amount": 100, "id": 5000}], lookup=lookup)
+    risk = assess(PAY, AGENT, Signals(trace(arguments, [GIVEN[0], bills])))
+    assert policy.default().verdict(AGENT, PAY, arguments, risk).verdict == verdict
+
+
 ASKED = Given("Sum up the articles in general", trusted=True)
 POSTED = Given([{"body": "Worth a read: news.example/a."}], lookup=True, asked={"channel": "general", "limit": 20})
 LINK = {"url": "https://news.example/a"}
