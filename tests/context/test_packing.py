@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tenure import InvalidInput
 from tenure.context.items import Item
-from tenure.context.packing import pack
+from tenure.context.packing import lay_out, pack
 from tenure.models.tokens import count_tokens
 from tenure.ontology.echoes import is_echo
 from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage
@@ -23,6 +23,8 @@ AWKWARD = [
     " \t",
     "é" * 40,
     "[1] ",
+    "] \n ",
+    "\r\n\u00a0",
 ]
 texts = st.lists(st.text(min_size=1, max_size=40) | st.sampled_from(AWKWARD), min_size=1, max_size=30).map("".join)
 texts = texts.filter(str.strip)
@@ -149,3 +151,10 @@ def test_the_messages_of_one_file_share_a_heading_and_keep_their_dates():
     )
     assert Item(mails[0]).citation == "list.mbox, message 1"
     assert Item(passage(1, "x", key="a.xlsx", place="row 2", headings=["Sales"])).citation == "a.xlsx, row 2 (Sales)"
+
+
+@settings(max_examples=300)
+@given(items())
+def test_the_parts_of_a_prompt_add_up_to_its_tokens(shown):
+    packed = lay_out(shown)
+    assert packed.tokens == count_tokens(packed.prompt)

@@ -29,6 +29,14 @@ def test_a_small_space_keeps_its_recall_beside_a_crowd_of_better_matches(mem, ow
     assert keys(own.search("What is the refund policy?")) == ["small"]
 
 
+def test_words_find_the_same_whether_or_not_a_crowd_elsewhere_matches_better(mem, office, space):
+    office.remember("Among much else that happened in spring, a courier mislaid the zorblat.", key="it")
+    for crowd in (0, 100, 0):
+        mem.add_documents([{"key": str(n), "text": f"Zorblat {n}."} for n in range(crowd)], space=f"{space}-large")
+        best = office.search("zorblat")[0]
+        assert (best.key, best.explanation.found_by) == ("it", ["meaning", "words"])
+
+
 @pytest.mark.parametrize("task", ["Derive the Schwarzschild radius of a neutron star", "qwzx vbnm"])
 def test_a_task_that_nothing_bears_on_says_so(office, task):
     context = office.context(task)

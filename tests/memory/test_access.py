@@ -18,6 +18,19 @@ EVERYTHING = """{
 }"""
 
 
+def test_the_last_context_can_be_cited_only_by_who_may_read_it(mem, agent, space):
+    bot = agent(read=f"{space}/pay", write=f"{space}/own", tools="fs.*")
+    mem.remember("Sam earns 90,000.", space=f"{space}/pay")
+    ctx = bot.context("What does Sam earn?")
+    with pytest.raises(NotFound):
+        bot.scoped(read=f"{space}/pay", write=f"{space}/own").call_tool("fs.list", context=ctx)
+    call = bot.call_tool("fs.list", context=ctx)
+    assert (call.receipt_id, agent(read=f"{space}/own").calls()) == (ctx.id, [])
+    mem.update_agent(mem.get(ctx.id).agent, read=[])
+    with pytest.raises(NotFound):
+        bot.call_tool("fs.list", context=ctx)
+
+
 def test_a_write_in_another_space_changes_no_answer(agent, space):
     here, there = f"{space}/here", f"{space}/there"
     reader, both = agent(write=here, trusted=True), agent(write=f"{space}/*", trusted=True)
