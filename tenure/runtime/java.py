@@ -16,7 +16,7 @@ SUPPORTED_RELEASES = ("21", "25")
 FETCHED_RELEASE = "25"
 VECTOR_MODULE = "--add-modules=jdk.incubator.vector"
 #: For a Java that lives for minutes, in which the optimising compiler would take a core and never pay it back.
-SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m"
+SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=1 -XX:ReservedCodeCacheSize=128m"
 
 _EXECUTABLE = "java.exe" if sys.platform == "win32" else "java"
 _INSTALL_IT = f"install Java {' or '.join(SUPPORTED_RELEASES)} and set JAVA_HOME"

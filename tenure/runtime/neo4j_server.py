@@ -36,11 +36,10 @@ _JAVA_OPTIONS = (
     "-XX:-UsePerfData",
     # Much of Neo4j's code runs once a statement. By default it is still being compiled after thousands of requests.
     "-XX:CompileThresholdScaling=0.2",
-    # Otherwise the heap shrinks until it is being marked all the time.
-    "-XX:MinHeapFreeRatio=70",
-    "-XX:MaxHeapFreeRatio=85",
     *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 )
+# Otherwise the heap shrinks until it is being marked all the time. Java refuses a user's ratio that clashes with one.
+_ROOMY_HEAP = ("-XX:MinHeapFreeRatio=70", "-XX:MaxHeapFreeRatio=85")
 _CLEAN_EXITS = (0, 128 + signal.SIGTERM)
 
 
@@ -61,7 +60,7 @@ class PrivateNeo4j:
         self._cache = cache.resolve()
         self._heap = heap
         self._page_cache = page_cache
-        self._java_options = java_options.split()
+        self._java_options = [*(() if "HeapFreeRatio" in java_options else _ROOMY_HEAP), *java_options.split()]
         self._progress = Progress(report)
         self._turn = threading.Lock()
         self._ownership = ExitStack()
