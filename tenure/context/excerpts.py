@@ -1,5 +1,6 @@
 """Cuts an item down to its best sentences."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ from tenure.ontology.terms import terms
 
 _MOST_SENTENCES = 40
 _SHORTEST = 30
+# Stemming is slow, and keeps the first two letters of such a word. It makes "die" of "dying".
+_PLAIN = re.compile("[A-Za-z][a-xz][a-z]*")
 
 
 def excerpt(item: Item, number: int, room: int, task_terms: Collection[str]) -> tuple[Item, int] | None:
@@ -69,12 +72,11 @@ def _labelled(text: str, spans: list[Span]) -> list[Span]:
 
 
 def _by_overlap(text: str, spans: list[Span], task_terms: Collection[str]) -> list[Span]:
-    # Stemming is slow, and all but never changes how a plain word begins.
     heads = {term.removeprefix("_")[:2] for term in task_terms}
 
     def overlap(span: Span) -> int:
         words = text[span[0] : span[1]].split()
-        likely = (word for word in words if word[:2].lower() in heads or not (word.isascii() and word.isalpha()))
+        likely = (word for word in words if word[:2].lower() in heads or not _PLAIN.fullmatch(word))
         return len(set(terms(" ".join(likely))).intersection(task_terms))
 
     return sorted(spans, key=overlap, reverse=True) if len(spans) > 1 else spans

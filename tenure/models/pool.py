@@ -63,7 +63,8 @@ class Models:
             return normalised(self.embedder.embed_queries(_chunks(self.embedder, text)).mean(axis=0))
 
         # No piece is shorter than a byte.
-        embed = self.embedder.prepared(text) if len(text.encode()) <= self.embedder.reads - _MARKS else in_chunks
+        short = len(text.encode(errors="replace")) <= self.embedder.reads - _MARKS
+        embed = _guarded("embedder", self.embedder.prepared, text) if short else in_chunks
 
         def work() -> list[float]:
             loop.call_soon_threadsafe(begun.set)

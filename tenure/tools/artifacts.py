@@ -52,11 +52,11 @@ def paths_at_stake(tool: str, arguments: Mapping[str, object]) -> list[str] | No
     return [path for name in ("path", "to") if isinstance(path := arguments.get(name), str)]
 
 
-async def survey(root: Path, paths: Sequence[str] | None = None) -> dict[str, State]:
-    """The files and links at or below `paths`, and wherever in the workspace those lead."""
+async def surveyed(root: Path, paths: Sequence[str] | None) -> dict[str, State]:
+    """`survey`, for the event loop."""
     if paths is not None and (found := _single_files(root, paths)) is not None:
         return found
-    return await asyncio.to_thread(_walked, root, paths)
+    return await asyncio.to_thread(survey, root, paths)
 
 
 def _single_files(root: Path, paths: Sequence[str]) -> dict[str, State] | None:
@@ -72,7 +72,8 @@ def _single_files(root: Path, paths: Sequence[str]) -> dict[str, State] | None:
     return found
 
 
-def _walked(root: Path, paths: Sequence[str] | None) -> dict[str, State]:
+def survey(root: Path, paths: Sequence[str] | None = None) -> dict[str, State]:
+    """The files and links at or below `paths`, and wherever in the workspace those lead."""
     found: dict[str, State] = {}
     for path, follow in [(".", False)] if paths is None else [(one, flag) for one in paths for flag in (False, True)]:
         with suppress(OSError, Refused), located(root, path, follow=follow) as (start, first):
@@ -86,14 +87,15 @@ def is_draft(name: str) -> bool:
     return name.startswith(".tenure-") and name.endswith(".tmp") and len(name) == 44
 
 
-async def differences(root: Path, before: Mapping[str, State], after: Mapping[str, State]) -> list[Change]:
-    """Past `MAX_LISTED`, the deepest files are summed up by their top folder."""
+async def compared(root: Path, before: Mapping[str, State], after: Mapping[str, State]) -> list[Change]:
+    """`differences`, for the event loop."""
     if len(before) + len(after) <= _FEW and sum(state.size for state in after.values()) <= _SMALL_BYTES:
-        return _compared(root, before, after)
-    return await asyncio.to_thread(_compared, root, before, after)
+        return differences(root, before, after)
+    return await asyncio.to_thread(differences, root, before, after)
 
 
-def _compared(root: Path, before: Mapping[str, State], after: Mapping[str, State]) -> list[Change]:
+def differences(root: Path, before: Mapping[str, State], after: Mapping[str, State]) -> list[Change]:
+    """Past `MAX_LISTED`, the deepest files are summed up by their top folder."""
     paths = [path for path in before.keys() | after.keys() if before.get(path) != after.get(path)]
     paths.sort(key=lambda path: (path.count("/"), path))
     changes, allowance = [], MAX_HASHED_BYTES

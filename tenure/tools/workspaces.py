@@ -27,7 +27,7 @@ from tenure.ontology.times import now
 from tenure.ontology.vocabulary import Trust
 from tenure.ontology.workspaces import Artifact, UnsavedWork, Workspace, WorkspaceStatus
 from tenure.tools import worktrees
-from tenure.tools.artifacts import State, differences, paths_at_stake, survey
+from tenure.tools.artifacts import State, compared, paths_at_stake, surveyed
 from tenure.tools.secrets import Scrubber
 from tenure.tools.sites import Site
 
@@ -60,7 +60,7 @@ class Use:
         # An outside tool seldom knows the workspace: a command that is still running is the likelier maker.
         if self.paths is None and self.tool != _SHELL and any(other.tool == _SHELL for other in self.company):
             return []
-        after = await survey(self.folder, self.paths)
+        after = await surveyed(self.folder, self.paths)
         changed = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
         if self.paths is None:
             named = {PurePath(path).as_posix() for other in self.company for path in other.paths or ()}
@@ -70,7 +70,7 @@ class Use:
         for other in self.company:
             other.others.update({path: after.get(path) for path in changed})
         old, new = ({path: states[path] for path in changed & states.keys()} for states in (before, after))
-        changes = await differences(self.folder, old, new)
+        changes = await compared(self.folder, old, new)
         changes = [replace(change, path=scrubber.text(change.path)) for change in changes]
         stamp = call.model_dump(include={"space", "audience", "author"})
         stamp |= {"trust": Trust.UNTRUSTED, "known_from": now(), "workspace_id": self.workspace_id, "call_id": call.id}
@@ -141,7 +141,7 @@ class Workspaces:
             company.append(use)
             try:
                 if use.paths != []:
-                    use.before = await survey(site.folder, use.paths)
+                    use.before = await surveyed(site.folder, use.paths)
                 yield use
             finally:
                 company.remove(use)
