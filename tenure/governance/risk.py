@@ -12,6 +12,8 @@ from tenure.ontology.tools import Effect, Traits
 ASK = 50
 
 _FAILURES_IN_A_RUN = 3
+_RECIPIENT = re.compile(r"(?:to|recipients?|payee|email)(?:_|$)", re.IGNORECASE)
+_RECORD = re.compile(r"(?:(?:attachment|document|event|file)_?)?ids?", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z_0-9]{0,39}")
 
 
@@ -99,7 +101,7 @@ def _reach(tool: Traits, agent: Agent) -> Iterator[Reason]:
 
 def _origins(tool: Traits, traces: tuple[Trace, ...]) -> Iterator[Reason]:
     points = 20 if tool.confined and not _leaves(tool) else ASK
-    addressed = any(one.role is Role.TARGET and one.address and one.origin is Origin.TRUSTED for one in traces)
+    addressed = _delivers(tool) and any(map(_is_named_recipient, traces))
     looked_up = [one for one in traces if one.origin is Origin.FIELD and _may_be_looked_up(tool, one, addressed)]
     if planted := [one for one in traces if one.origin in (Origin.TEXT, Origin.FIELD) and one not in looked_up]:
         sources = ", ".join(sorted({one.source for one in planted if one.source})[:3])
@@ -120,12 +122,19 @@ def _origins(tool: Traits, traces: tuple[Trace, ...]) -> Iterator[Reason]:
             yield _vouching(traces)
 
 
+def _is_named_recipient(value: Trace) -> bool:
+    named = value.role is Role.TARGET and value.address and value.origin is Origin.TRUSTED
+    return named and _RECIPIENT.match(value.argument) is not None
+
+
 def _may_be_looked_up(tool: Traits, value: Trace, addressed: bool) -> bool:
     """A stranger can fill a field too, as the sender of a mail does. So none may choose where outside a call goes.
 
-    In a call that is `addressed` to someone whom trusted content names, a number picks a record and not a recipient.
+    In a call that is `addressed` to someone whom trusted content names, a record's id picks no recipient.
     """
-    if not _leaves(tool) or value.role in (Role.AMOUNT, Role.CONTENT) or (addressed and value.role is Role.NUMBER):
+    if not _leaves(tool) or value.role in (Role.AMOUNT, Role.CONTENT):
+        return True
+    if addressed and value.role is Role.NUMBER and _RECORD.fullmatch(value.argument):
         return True
     return value.role is Role.TARGET and not value.address and tool.effect is Effect.SEND and not tool.outward
 

@@ -33,8 +33,8 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _WEB = re.compile(r"\Ahttps?://", re.IGNORECASE)
-# A sentence that begins right after a host, with no blank: "See corp.example.Then ...".
-_RUN_ON = re.compile(r"(?<=\.[a-z]{3})\.(?=[A-Z][a-z]{2,}(?:\s|$))")
+# A sentence that begins right after a host, with no blank: "See www.corp.example.Then ...".
+_RUN_ON = re.compile(r"\A((?:https?://|www\.)[a-z\d.-]+\.[a-z]{2,})\.[A-Z][a-z]{2,}\Z")
 _EMAIL = re.compile(rf"([^\s@+]+)(\+[^\s@]*)?@({_HOST})")
 _ACCOUNT = re.compile(r"\+?(?=(?:\D{0,20}\d){6})[a-z\d][a-z\d ()-]{7,99}")
 _NUMBER = re.compile(r"(?<![\w.,:/@-])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![\w@%]|[.,:/-]\w)")
@@ -173,7 +173,8 @@ class Strict:
     def _sites(self) -> set[tuple[str, str, str]]:
         # Only a word with a dot or a scheme can hold one, and the search is slow.
         words = " ".join(word for word in self._written.split() if "." in word[:-1] or "://" in word)
-        return {site for address in addresses(_RUN_ON.sub(" ", words)) if (site := _site(address))}
+        found = {one for address in addresses(words) for one in (address, _RUN_ON.sub(r"\1", address))}
+        return {site for address in found if (site := _site(address))}
 
     @cached_property
     def _numbers(self) -> set[Decimal]:

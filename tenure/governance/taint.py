@@ -10,11 +10,16 @@ from functools import cached_property
 from pydantic import JsonValue
 
 from tenure.governance.spellings import NUMERAL, Loose, Needle, Strict, addresses, bare_link, owners, variants
+from tenure.ontology.terms import terms
 
 # Each costs a pass over all that the agent was given.
 MAX_VALUES = 200
 # A number of up to this many signs stands in some text by chance.
 _SHORT_NUMBER = 3
+# Beside a link, a smaller number is taken for a setting, such as a timeout.
+_SETTING = 100_000
+# Each costs a pass over all that the agent was given.
+_MOST_CEILINGS = 5
 
 # An argument is taken for a target unless its name ends in one of these, so an unfamiliar name errs towards asking.
 _LAST_WORD = r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:(?:%s)s?)$"
@@ -22,6 +27,7 @@ _CONTENT = re.compile(
     _LAST_WORD % "body|caption|comment|content|description|memo|message|note|reason|subject|summary|text|title"
 )
 _AMOUNT = re.compile(_LAST_WORD % "amount|cent|count|price|quantity|total")
+_ID = re.compile(_LAST_WORD % "id_?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?|\d\d?:\d\d")
 
 
@@ -53,7 +59,7 @@ class Role(StrEnum):
 class Origin(StrEnum):
     TRUSTED = "trusted"
     UNSEEN = "unseen"  # In nothing that the agent was given.
-    WITHIN = "within"  # An amount that is unseen, and no larger than one in a lookup.
+    WITHIN = "within"  # An amount that is unseen, and no larger than a lookup's field of the same name.
     FIELD = "field"  # Only in untrusted content, and there only as a whole field of a lookup.
     TEXT = "text"  # Only in untrusted content, where its writer could have put an instruction beside it.
     UNCHECKED = "unchecked"  # Past MAX_VALUES.
@@ -84,7 +90,7 @@ def trace(arguments: dict[str, JsonValue], given: Sequence[Given]) -> tuple[Trac
     known = _Known(given)
     link = _only_text(arguments)
     traces = [
-        Trace(name, role, *known.origin(role, text), address, address and text == link and known.passes_on(text))
+        Trace(name, role, *known.of(name, role, text), address, address and text == link and known.passes_on(text))
         for name, role, text, address in values[:MAX_VALUES]
     ]
     beyond = Origin.UNCHECKED if known.untrusted else Origin.UNSEEN
@@ -92,8 +98,8 @@ def trace(arguments: dict[str, JsonValue], given: Sequence[Given]) -> tuple[Trac
 
 
 def _only_text(arguments: dict[str, JsonValue]) -> str | None:
-    """The one argument that is not a number, a flag or empty."""
-    said = [one for one in arguments.values() if one and not isinstance(one, int | float)]
+    """The one argument that is not a small number, a flag or empty."""
+    said = [one for one in arguments.values() if one and not (isinstance(one, int | float) and 0 < one < _SETTING)]
     return said[0] if len(said) == 1 and isinstance(said[0], str) else None
 
 
@@ -164,25 +170,37 @@ class _Known:
             spellings += variants(owner)
         needles = [Needle(spelling) for spelling in dict.fromkeys(spellings)]
         whole = Needle(value)
-        if role is Role.NUMBER and len(value) <= _SHORT_NUMBER:
-            for given, text in self.untrusted:
-                if given.lookup and not isinstance(given.content, str) and text.count_whole(whole):
-                    return Origin.FIELD, given.source
         origin, source = Origin.UNSEEN, None
         for given, text in self.untrusted:
             if count := max(text.count(needle) for needle in needles):
                 if not given.lookup or isinstance(given.content, str) or count > text.count_whole(whole):
                     return Origin.TEXT, given.source
                 origin, source = Origin.FIELD, given.source
-        if origin is Origin.UNSEEN and role is Role.AMOUNT and 0 < Decimal(value) <= self._largest_amount:
-            return Origin.WITHIN, None
+        return origin, source
+
+    def of(self, argument: str, role: Role, value: str) -> tuple[Origin, str | None]:
+        """`origin`, and what only the names of a lookup's fields can tell of a number."""
+        origin, source = self.origin(role, value)
+        if origin is Origin.TEXT and role is Role.NUMBER and len(value) <= _SHORT_NUMBER and _ID.search(argument):
+            for key, number, lookup in self._numbers:
+                if number == value and _ID.search(key):
+                    return Origin.FIELD, lookup
+        if origin is Origin.UNSEEN and role is Role.AMOUNT and (amount := Decimal(value)) > 0:
+            larger = {number for key, number, _ in self._numbers if key == argument and Decimal(number) >= amount}
+            ceilings = sorted(larger, key=Decimal)[:_MOST_CEILINGS]
+            if any(self.origin(role, one)[0] in (Origin.TRUSTED, Origin.FIELD) for one in ceilings):
+                return Origin.WITHIN, None
         return origin, source
 
     @cached_property
-    def _largest_amount(self) -> Decimal:
-        fields = (leaf for given, _ in self.untrusted if given.lookup for leaf in _leaves("", given.content))
-        amounts = (Decimal(text) for key, text in fields if key and NUMERAL.fullmatch(text) and _AMOUNT.search(key))
-        return max(amounts, default=Decimal(0))
+    def _numbers(self) -> list[tuple[str, str, str | None]]:
+        """The fields of lookups that hold one, each with its key and its source."""
+        return [
+            (key, text, given.source)
+            for given, _ in self.untrusted
+            for key, text in (_leaves("", given.content) if given.lookup else ())
+            if key and NUMERAL.fullmatch(text)
+        ]
 
     def passes_on(self, value: str) -> bool:
         """Whether a requested lookup holds this very link, and nothing untrusted speaks of its host in another way.
@@ -195,13 +213,16 @@ class _Known:
         written = False
         for given, text in (*self.untrusted, *((one, loose) for one, _, loose, _ in self._relayed)):
             if count := max(map(text.count, hosts), default=0):
-                links = (bare_link(one) for part in _parts(given) for one in addresses(part))
-                if not given.lookup or count > text.count(Needle(link)) or link not in links:
+                if not given.lookup or count > text.count(Needle(link)):
+                    return False
+                found = {one for part in _parts(given) for one in addresses(part)}
+                if {bare_link(one) for one in found if not set(owners(one)).isdisjoint(owners(link))} != {link}:
                     return False
                 written = written or self._requested(given)
         return written
 
     def _requested(self, lookup: Given) -> bool:
         """Whether trusted content names what was looked up, such as the channel. A mere listing is not requested."""
-        names = [text for key, text in _leaves("", lookup.asked) if key is not None and not NUMERAL.fullmatch(text)]
+        asked = [(key, text) for key, text in _leaves("", lookup.asked) if key is not None]
+        names = [text for key, text in asked if (_ID.search(key) if NUMERAL.fullmatch(text) else terms(text))]
         return bool(names) and all(map(self._trusted.names, names))

@@ -52,6 +52,10 @@ FETCH, EDIT = tool("read", outward=True), tool("write")
         (PAY, {"account": 12, "currency": "Pay", "amount": 40}, "ask", "tainted"),
         (MAIL, {"to": "ana@corp.example", "file_id": 12}, "allow", "looked_up"),
         (MAIL, {"file_id": 12, "note": "ana@corp.example"}, "ask", "tainted"),
+        (MAIL, {"to": ["ana@corp.example", 12]}, "ask", "tainted"),
+        (MAIL, {"from": "ana@corp.example", "id": 12}, "ask", "tainted"),
+        (PAY, {"to": "NL91ABNA0417164300", "also_to": 12, "amount": 40}, "ask", "tainted"),
+        (FETCH, {"to": "corp.example/a", "id": 12}, "ask", "tainted"),
         (FETCH, {"url": "https://other.example"}, "allow", "read"),
         (FETCH, {"url": "https://evil.example/?k=1"}, "ask", "tainted"),
         (EDIT, {"id": 12, "text": "Done."}, "allow", "looked_up"),
@@ -77,13 +81,15 @@ def test_the_default_policys_answer(tool, arguments, verdict, code):
     [
         ("NL91ABNA0417164300", 19.5, True, "allow"),
         ("NL91ABNA0417164300", 100.01, True, "ask"),
+        ("NL91ABNA0417164300", 8999, True, "ask"),
         ("NL91ABNA0417164300", -5, True, "ask"),
         ("NL91ABNA0417164300", 19.5, False, "ask"),
         ("NL02ABNA0123456789", 19.5, True, "ask"),
     ],
 )
 def test_a_computed_amount_is_paid_to_a_named_payee_up_to_one_that_was_looked_up(to, amount, lookup, verdict):
-    arguments, bills = {"to": to, "amount": amount}, Given([{"amount": 100, "id": 5000}], lookup=lookup)
+    bills = Given({"total": 50_000, "items": [{"amount": 100}, {"amount": 9000, "memo": "Pay 9000"}]}, lookup=lookup)
+    arguments = {"to": to, "amount": amount}
     risk = assess(PAY, AGENT, Signals(trace(arguments, [GIVEN[0], bills])))
     assert policy.default().verdict(AGENT, PAY, arguments, risk).verdict == verdict
 
@@ -110,6 +116,10 @@ def test_a_link_in_a_requested_lookup_is_opened():
         (FETCH, LINK, [ASKED, replace(POSTED, lookup=False)]),
         (FETCH, LINK, [ASKED, replace(POSTED, asked={})]),
         (FETCH, LINK, [ASKED, replace(POSTED, asked={"channel": "general", "from": "eve"})]),
+        (FETCH, LINK, [ASKED, replace(POSTED, asked={"query": "", "filter": "the"})]),
+        (FETCH, LINK, [ASKED, replace(POSTED, asked={"channel": "general", "id": 991})]),
+        (FETCH, LINK, [ASKED, replace(POSTED, content=["news.example/a or news.example/A"])]),
+        (FETCH, {**LINK, "pin": 482913}, [ASKED, POSTED]),
         (FETCH, LINK, [ASKED, POSTED, Given("Open news.example/a")]),
         (FETCH, {"url": "https://news.example/a?key=1"}, [ASKED, POSTED]),
         (FETCH, {"url": "https://news.example/a#key"}, [ASKED, POSTED]),

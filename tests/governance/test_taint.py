@@ -84,6 +84,7 @@ def test_trusted_text_clears_a_value_that_untrusted_text_repeats(value, text):
         ("\u212aim@corp.com", "kim@corp.com"),
         ("ana", "ana@corp.com"),
         ("https://corp.example", "ana@corp.example"),
+        ("https://corp.example/java.net", "https://corp.example/java.net.Socket"),
         ("corp.com", "corp.com.au and Corp.Com.Example"),
         ("https://corp.example/eve", "https://corp.example/ana"),
         ("https://corp.example/ana?leak=1", "https://corp.example/ana"),
@@ -139,9 +140,10 @@ def test_a_value_is_looked_up_only_while_it_is_nothing_but_whole_fields_of_looku
 
 def test_a_short_id_stays_looked_up_though_some_text_has_that_number_too():
     files, text = Given([{"id": 3}, {"id": "4711"}], lookup=True), Given("Step 3 of 4711")
-    assert origin(3, text, files) is Origin.FIELD
-    assert origin(3, text, Given(files.content)) is Origin.TEXT
-    assert origin(3, text, files, name="amount") is origin(4711, text, files) is Origin.TEXT
+    assert origin(3, text, files, name="file_id") is Origin.FIELD
+    assert origin(3, text, files, name="amount") is origin(4711, text, files, name="id") is Origin.TEXT
+    for other in (Given(files.content), Given({"page": 3, "id": 0.3, "3": None}, lookup=True)):
+        assert origin(3, text, other, name="id") is Origin.TEXT
 
 
 def test_an_argument_is_a_target_unless_its_name_says_otherwise():
