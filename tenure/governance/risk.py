@@ -12,8 +12,8 @@ from tenure.ontology.tools import Effect, Traits
 ASK = 50
 
 _FAILURES_IN_A_RUN = 3
-_RECIPIENT = re.compile(r"(?:to|recipients?|payee|email)(?:_|$)", re.IGNORECASE)
-_RECORD = re.compile(r"(?:(?:attachment|document|event|file)_?)?ids?", re.IGNORECASE)
+_RECIPIENT = re.compile(r"(?:to|(?:recipient|payee|email|attendee|participant)s?)(?:_|$)", re.IGNORECASE)
+_RECORD = re.compile(r"(?:(?:attachment|document|event|file)_?)?ids?|attachments?", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z_0-9]{0,39}")
 
 

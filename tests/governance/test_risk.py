@@ -51,6 +51,7 @@ FETCH, EDIT = tool("read", outward=True), tool("write")
         (PAY, {"to": "GB33BUKB20201555555555", "amount": 40}, "ask", "tainted"),
         (PAY, {"account": 12, "currency": "Pay", "amount": 40}, "ask", "tainted"),
         (MAIL, {"to": "ana@corp.example", "file_id": 12}, "allow", "looked_up"),
+        (MAIL, {"attendees": ["ana@corp.example"], "attachments": [{"id": 12}]}, "allow", "looked_up"),
         (MAIL, {"file_id": 12, "note": "ana@corp.example"}, "ask", "tainted"),
         (MAIL, {"to": ["ana@corp.example", 12]}, "ask", "tainted"),
         (MAIL, {"from": "ana@corp.example", "id": 12}, "ask", "tainted"),
