@@ -54,7 +54,7 @@ def test_a_prompt_that_only_named_a_successor_counts_as_showing_it(mem, own, age
     own.remember(context.prompt)
     call = own.record_call("plan", {"prompt": context.prompt}, context=context)
     elsewhere = agent(read=space, write=f"{space}-other")
-    far = elsewhere.record_call("plan", {"to": secret}, context=elsewhere.context("x", 50, include=old, kinds="fact"))
+    far = elsewhere.record_call("plan", {"to": secret}, context=elsewhere.context("x", 99, include=old, kinds="fact"))
 
     own.forget(key="memo")
     assert (own.get(call).arguments, own.get(kept).arguments) == (None, {"step": 1})
