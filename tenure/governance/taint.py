@@ -89,10 +89,11 @@ def trace(arguments: dict[str, JsonValue], given: Sequence[Given]) -> tuple[Trac
     values = sorted(found, key=lambda value: list(Role).index(value[1]))
     known = _Known(given)
     link = _only_text(arguments)
-    traces = [
-        Trace(name, role, *known.of(name, role, text), address, address and text == link and known.passes_on(text))
-        for name, role, text, address in values[:MAX_VALUES]
-    ]
+    traces = []
+    for name, role, text, address in values[:MAX_VALUES]:
+        origin, source = known.of(name, role, text)
+        passed_on = address and text == link and origin in (Origin.TEXT, Origin.FIELD) and known.passes_on(text)
+        traces.append(Trace(name, role, origin, source, address, passed_on))
     beyond = Origin.UNCHECKED if known.untrusted else Origin.UNSEEN
     return tuple(dict.fromkeys([*traces, *(Trace(name, role, beyond) for name, role, *_ in values[MAX_VALUES:])]))
 

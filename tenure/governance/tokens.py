@@ -47,7 +47,14 @@ async def admit(memory: Memory, token_hash: str, shown: str) -> Caller:
     found = await agents.by_token(memory.store, token_hash)
     if found is None:
         raise Unauthenticated(_UNKNOWN)
-    return Caller(found.agent, shown, found.ontology_version, None, found.audiences, found.outcomes_due, found.latest)
+    return Caller(
+        found.agent,
+        shown,
+        found.ontology_version,
+        audiences=found.audiences,
+        outcomes_due=found.outcomes_due,
+        latest=found.latest,
+    )
 
 
 async def rotated(memory: Memory, token: str) -> Caller | None:
