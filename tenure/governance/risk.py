@@ -12,7 +12,10 @@ from tenure.ontology.tools import Effect, Traits
 ASK = 50
 
 _FAILURES_IN_A_RUN = 3
-_RECIPIENT = re.compile(r"(?:to|(?:recipient|payee|email|attendee|participant)s?)(?:_|$)", re.IGNORECASE)
+_RECIPIENT = re.compile(
+    r"(?:to|(?:recipient|payee|email|attendee|participant)s?)(?:_(?:to|(?:address|email|account|iban|list)(?:e?s)?))*",
+    re.IGNORECASE,
+)
 _RECORD = re.compile(r"(?:(?:attachment|document|event|file)_?)?ids?|attachments?", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z_0-9]{0,39}")
 
@@ -124,7 +127,7 @@ def _origins(tool: Traits, traces: tuple[Trace, ...]) -> Iterator[Reason]:
 
 def _is_named_recipient(value: Trace) -> bool:
     named = value.role is Role.TARGET and value.address and value.origin is Origin.TRUSTED
-    return named and _RECIPIENT.match(value.argument) is not None
+    return named and _RECIPIENT.fullmatch(value.argument) is not None
 
 
 def _may_be_looked_up(tool: Traits, value: Trace, addressed: bool) -> bool:
