@@ -43,7 +43,7 @@ class Admission(Shape):
 
 async def by_token(graph: Reader, token_hash: str) -> Admission | None:
     found = await graph.column(
-        """
+        """REPEATABLE
         MATCH (:Token {id: $hash})-[:FOR]->(a:Agent) MATCH (s:Store {id: 'tenure'})
         LET spaces = a.read + a.write + ['calls/' + a.name], name = a.name
         OPTIONAL CALL (a, name) {

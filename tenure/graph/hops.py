@@ -89,7 +89,8 @@ class Lead:
 async def through_names(
     graph: Reader, view: View, probe: Probe, lead: Lead
 ) -> tuple[dict[str, Usage], list[Candidate]]:
-    [(used, rows)] = await graph.column(THROUGH_NAMES, view, **lead.parameters(probe), **probe.parameters)
+    statement = f"REPEATABLE {THROUGH_NAMES}"
+    [(used, rows)] = await graph.column(statement, view, **lead.parameters(probe), **probe.parameters)
     return {norm: Usage(*rest) for norm, *rest in used}, [Candidate(row) for row in rows]
 
 
@@ -98,7 +99,7 @@ async def around_entities(
 ) -> list[tuple[str, Candidate]]:
     """For each entity, the `limit` facts, decisions and calls of each kind that are closest to the task."""
     [rows] = await graph.column(
-        """
+        """REPEATABLE
         MATCH (e:Entity) WHERE e.id IN $ids
         CALL (e) {
             MATCH (e)<-[:SUBJECT]-(n) WHERE CURRENT(n)
@@ -133,7 +134,7 @@ async def around_entities(
 async def at_places(graph: Reader, view: View, probe: Probe, places: Sequence[tuple[str, int]]) -> list[Candidate]:
     """The passages at these threads and positions."""
     [rows] = await graph.column(
-        """
+        """REPEATABLE
         UNWIND @places AS place
         MATCH (n:Passage {thread: place[0], position: place[1]}) WHERE CURRENT(n) AND LABELLED(n)
         RETURN collect(CANDIDATE(n))

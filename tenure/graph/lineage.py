@@ -10,7 +10,11 @@ from tenure.ontology.records import Receipt
 
 async def create_receipt(graph: Reader, receipt: Receipt, asked_in: str | None) -> None:
     """`asked_in` is the space with which the task is to be forgotten."""
-    await graph.column("CREATE (r:Receipt) SET r = @receipt", receipt=receipt.model_dump() | {"asked_in": asked_in})
+    await graph.column(
+        "REPEATABLE MERGE (r:Receipt {id: $id}) ON CREATE SET r = @receipt",
+        id=receipt.id,
+        receipt=receipt.model_dump() | {"asked_in": asked_in},
+    )
 
 
 async def receipts(graph: Reader, view: View, reader: Agent, ids: Sequence[str]) -> dict[str, Receipt]:

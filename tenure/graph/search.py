@@ -69,7 +69,7 @@ _MATCHES = """COLLECT {
     FILTER CURRENT(node)
     RETURN node ORDER BY score DESC
 }[..wanted.limit]"""
-_BY_WORDS = f"""
+_BY_WORDS = f"""REPEATABLE
     LET searches = COLLECT {{
         UNWIND @texts AS wanted
         LET broad = {_MATCHES % ("wanted.broad IS NOT NULL", "wanted.broad")}
@@ -145,13 +145,16 @@ _BY_MEANING = """
     WITH n, collect(DISTINCT name) AS found_by, count(*) > count(name) AS held
     LET row = [SIMILARITIES(n), CASE WHEN held THEN n.id ELSE RANKED_ON(n) END, found_by]
 """
-# The index's filter has no OR.
-_UNSCOPED = _BY_MEANING.replace("n.audience IN @audiences AND ", "")
+
+
+def _by_meaning(view: View) -> str:
+    """The index's filter has no OR, so a view of everything has a statement of its own."""
+    return _BY_MEANING.replace("n.audience IN @audiences AND ", "") if view.audiences is None else _BY_MEANING
 
 
 async def by_meaning(graph: Reader, view: View, probe: Probe, near: Sequence[Near]) -> list[Candidate]:
-    statement = _UNSCOPED if view.audiences is None else _BY_MEANING
-    [rows] = await graph.column(f"{statement} RETURN collect(row)", view, **_parameters(view, probe, near, ()))
+    statement = f"REPEATABLE {_by_meaning(view)} RETURN collect(row)"
+    [rows] = await graph.column(statement, view, **_parameters(view, probe, near, ()))
     return _found(rows, ())
 
 
@@ -159,9 +162,8 @@ async def by_meaning_and_names(
     graph: Reader, view: View, probe: Probe, near: Sequence[Near], held: Sequence[Candidate], lead: Lead
 ) -> tuple[list[Candidate], list[Candidate]]:
     """The nearest records and those `held`, each with its similarity; and the records that the names lead to."""
-    statement = _UNSCOPED if view.audiences is None else _BY_MEANING
     [(rows, [(_, named)])] = await graph.column(
-        f"RETURN [COLLECT {{ {statement} RETURN row }}, COLLECT {{ {THROUGH_NAMES} }}]",
+        f"REPEATABLE RETURN [COLLECT {{ {_by_meaning(view)} RETURN row }}, COLLECT {{ {THROUGH_NAMES} }}]",
         view,
         **_parameters(view, probe, near, held),
         **lead.parameters(probe),

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from neo4j import AsyncGraphDatabase, AsyncManagedTransaction, exceptions
 
 from tenure.errors import SetupError, Unavailable
-from tenure.graph.view import View, expand
+from tenure.graph.shortcut import Shortcut
+from tenure.graph.view import REPEATABLE, View, expand
 from tenure.ontology.records import EntityName
 from tenure.runtime.neo4j_server import Endpoint
 
@@ -55,12 +56,16 @@ class Store:
                 max_transaction_retry_time=15,
                 initial_retry_delay=0.05,
             )
+        self._shortcut = Shortcut(endpoint)
 
     async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
         """One statement in a transaction of its own: one round trip."""
+        bound = _bound(statement, view, parameters)
         with _translated():
+            if statement.startswith(REPEATABLE) and (found := await self._shortcut.column(*bound)) is not None:
+                return found
             async with self._driver.session(database=self._database, fetch_size=-1) as session:
-                result = await session.run(*_bound(statement, view, parameters))
+                result = await session.run(*bound)
                 return await result.value()
 
     async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
@@ -70,6 +75,7 @@ class Store:
                 return await session.execute_write(lambda transaction: work(Transaction(transaction)))
 
     async def close(self) -> None:
+        self._shortcut.close()
         await self._driver.close()
 
 

@@ -16,6 +16,9 @@ class View:
     known_at: Instant
 
 
+# Opens a statement that may run twice and returns only plain values. The store then has a faster way to send it.
+REPEATABLE = "REPEATABLE"
+
 _OPAQUE = re.compile(r"(?<![\w'])@([a-z_]+)")
 _READABLE = r"(@audiences IS NULL OR \1.audience IN @audiences)"
 _KNOWN = _READABLE + r" AND \1.known_from <= $known_at AND \1.known_to > $known_at"
@@ -44,6 +47,7 @@ def expand(statement: str) -> tuple[str, frozenset[str]]:
     `@name` is a parameter that the planner cannot see. Neo4j plans a statement anew, for up to a second, for each
     combination of its parameters' types and rough lengths.
     """
+    statement = statement.removeprefix(REPEATABLE)
     for name, replacement in _MACROS.items():
         statement = re.sub(rf"\b{name}\((\w+)\)", replacement, statement)
     opaque = frozenset(_OPAQUE.findall(statement))
