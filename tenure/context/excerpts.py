@@ -13,8 +13,8 @@ from tenure.ontology.terms import terms
 
 _MOST_SENTENCES = 40
 _SHORTEST = 30
-# Stemming is slow, and keeps the first two letters of such a word. It makes "die" of "dying".
-_PLAIN = re.compile("[A-Za-z][a-xz][a-z]*")
+# Stemming is slow, and keeps the first two signs of such a word or number. It makes "die" of "dying".
+_PLAIN = re.compile(r"(?:[A-Za-z][a-xz][a-z]*|[0-9]{2,})[.,;:!?)]*")
 
 
 def excerpt(item: Item, number: int, room: int, task_terms: Collection[str]) -> tuple[Item, int] | None:

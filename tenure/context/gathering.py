@@ -27,6 +27,8 @@ from tenure.ontology.vocabulary import ItemKind
 
 _FEWEST_SEEDS = 12
 _RECORD_SEEDS = 12
+# Some records are always the nearest. Below this cosine one is shown only if words, names or entities lead to it too.
+_UNRELATED = 0.15
 _HOP_SOURCES = 4
 _ROUNDS = 2
 _AROUND = 12
@@ -35,6 +37,8 @@ _FARTHEST_ENTITY = 2
 _TURNS = (1, 2, -1)
 _PASSAGES, _EPISODES = (ItemKind.PASSAGE,), (ItemKind.EPISODE,)
 _POOLED = [kind for kind in ItemKind if kind is not ItemKind.EPISODE]
+# The vector of a task's topic, and the records that have its words.
+_Read = tuple[list[float] | None, list[Candidate]]
 
 
 class Gatherer:
@@ -83,9 +87,11 @@ class Gatherer:
     async def _seed(self) -> Probe:
         """The passages nearest to the task wait only for its vector. The other searches take a lane of their own."""
         pool = self.pool
-        vector = await self._memory.models.begin_query(pool.task.text)
+        # In this order, so that the event loop has nothing left to do when the embedder's thread wants to start.
+        read = asyncio.create_task(self._read_task())
+        vector = asyncio.create_task(self._memory.models.embed_query(pool.task.text))
         nearest = asyncio.create_task(self._nearest_passages(vector))
-        passages, (probe, others, by_name) = await asyncio.gather(nearest, self._other_seeds(vector, nearest))
+        passages, (probe, others, by_name) = await asyncio.gather(nearest, self._other_seeds(read, vector, nearest))
         self.episodes = [one for one in others if one.is_episode]
         pool.add(one for one in (*passages, *others) if not one.is_episode)
         pool.add(by_name, "name")
@@ -98,9 +104,9 @@ class Gatherer:
         return await search.by_meaning(self._memory.store, self._view, probe, [Near("meaning", _PASSAGES, self._reach)])
 
     async def _other_seeds(
-        self, vector: Awaitable[list[float]], nearest: Awaitable[list[Candidate]]
+        self, read: Awaitable[_Read], vector: Awaitable[list[float]], nearest: Awaitable[list[Candidate]]
     ) -> tuple[Probe, list[Candidate], list[Candidate]]:
-        topic, held = await self._read_task()
+        topic, held = await read
         probe = Probe(await vector, topic, self._options.labels)
         if topic:
             # They have yet to be measured against it.
@@ -110,7 +116,7 @@ class Gatherer:
         )
         return probe, others, by_name
 
-    async def _read_task(self) -> tuple[list[float] | None, list[Candidate]]:
+    async def _read_task(self) -> _Read:
         """Finds its names and its words, and the vector of its topic if it names speakers."""
         pool, task = self.pool, self.pool.task
         worded, pool.usage = await self._by_words(task.terms, self._reach, list({span[2] for span in task.phrases}))
@@ -126,13 +132,13 @@ class Gatherer:
         # Everything that Ana said is near "What did Ana decide?". Her name is matched apart.
         names = {word for speaker in pool.speakers for word in speaker.split(" ")}
         kept = re.sub(r"[\w'’]+", lambda word: "" if set(name_words(word[0])) <= names else word[0], task.text)
-        topic, (worded, _) = await asyncio.gather(
-            await self._memory.models.begin_query(kept), self._by_words(self._ranker.topic_terms, self._turns)
+        (worded, _), topic = await asyncio.gather(
+            self._by_words(self._ranker.topic_terms, self._turns), self._memory.models.embed_query(kept)
         )
         return topic, worded
 
     async def _by_words(
-        self, passage_terms: list[str], most_passages: int, phrases: Sequence[str] = ()
+        self, passage_terms: list[str], most_passages: int, names: Sequence[str] = ()
     ) -> tuple[list[Candidate], dict[str, hops.Usage]]:
         task = self.pool.task
         matching = [Matching(_PASSAGES, most_passages, passage_terms), Matching([ECHO], 2, task.terms)]
@@ -143,12 +149,12 @@ class Gatherer:
             matching.append(Matching(_EPISODES, self._most_episodes, task.terms))
             if task.unusual:
                 matching.append(Matching(_EPISODES, self._most_episodes, task.unusual))
-        return await search.by_words(self._memory.store, self._view, self._options.labels, matching, phrases)
+        return await search.by_words(self._memory.store, self._view, self._options.labels, matching, names)
 
     def _searches(self, probe: Probe) -> list[Near]:
         task, near = self.pool.task, []
         if self._records:
-            near.append(Near("meaning", self._records, self._most_records))
+            near.append(Near("meaning", self._records, self._most_records, floor=_UNRELATED))
         if probe.topic:
             near.append(Near("meaning", _PASSAGES, self._turns, by_topic=True))
         if task.period and self._weights.date:

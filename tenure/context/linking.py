@@ -78,7 +78,7 @@ class _Links:
         self._pool, self._weights = pool, weights
         self._mentioning: dict[str, list[Scored]] = defaultdict(list)
         for one in scored:
-            for norm in one.candidate.names:
+            for norm in filter(pool.usage.__contains__, one.candidate.names):
                 self._mentioning[norm].append(one)
         self._scored = scored
 

@@ -25,7 +25,7 @@ _NO_OTHERS = f"-tags:({' '.join(kind for kind in (*ItemKind, ECHO) if kind != It
 
 @dataclass(frozen=True, slots=True)
 class Near:
-    """A search of the vector index, among the records that began in a period."""
+    """A search of the vector index, among the records that began in a period and have at least a cosine."""
 
     name: str
     kinds: Sequence[str]
@@ -33,6 +33,7 @@ class Near:
     by_topic: bool = False
     since: Instant = BEGINNING
     until: Instant = FOREVER
+    floor: float = -1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,8 +123,8 @@ _BY_MEANING = """
                 WHERE n.audience IN @audiences AND n.kind IN kinds
                   AND n.valid_from >= since AND n.valid_from <= until AND n.valid_to > $as_of
                   AND n.known_from <= $known_at AND n.known_to > $known_at
-                LIMIT $reach)
-            FILTER LABELLED(n)
+                LIMIT $reach) SCORE AS score
+            FILTER 2 * score - 1 >= wanted.floor AND LABELLED(n)
             RETURN collect(n)[..wanted.limit] AS found
         }
         RETURN wanted.name AS name, found
@@ -185,6 +186,7 @@ def _parameters(view: View, probe: Probe, near: Sequence[Near], held: Sequence[C
             "by_topic": one.by_topic,
             "since": one.since,
             "until": min(one.until, view.as_of),
+            "floor": one.floor,
             "limit": one.limit,
         }
         for one in near

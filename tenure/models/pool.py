@@ -50,14 +50,7 @@ class Models:
         return list(await _run(self._quick, "embedder", self.embedder.embed, texts)) if texts else []
 
     async def embed_query(self, text: str) -> list[float]:
-        return await (await self.begin_query(text))
-
-    async def begin_query(self, text: str) -> asyncio.Future[list[float]]:
-        """Returns once a thread is at work. An event loop that went straight on would keep it from starting.
-
-        A text that is longer than the model reads gets the mean of a few chunks from all over it.
-        """
-        loop, begun = asyncio.get_running_loop(), asyncio.Event()
+        """A text that is longer than the model reads gets the mean of a few chunks from all over it."""
 
         def in_chunks() -> Vectors:
             return normalised(self.embedder.embed_queries(_chunks(self.embedder, text)).mean(axis=0))
@@ -65,16 +58,8 @@ class Models:
         # No piece is shorter than a byte.
         short = len(text.encode(errors="replace")) <= self.embedder.reads - _MARKS
         embed = _guarded("embedder", self.embedder.prepared, text) if short else in_chunks
-
-        def work() -> list[float]:
-            loop.call_soon_threadsafe(begun.set)
-            vector: list[float] = embed().tolist()
-            return vector
-
-        job = _run(self._quick, "embedder", work)
-        job.add_done_callback(lambda _: begun.set())
-        await begun.wait()
-        return job
+        vector: list[float] = (await _run(self._quick, "embedder", embed)).tolist()
+        return vector
 
     async def embed(self, texts: Sequence[str]) -> list[Vectors]:
         if len(texts) == 1:
