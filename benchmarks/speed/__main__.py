@@ -73,8 +73,8 @@ def _run(arguments: argparse.Namespace, settings: Settings, work: Path) -> int:
         # All loading comes first, so that the times to be compared are taken close together.
         runs = [
             (size, stores.ensure(folder, size, settings.cache, load), time)
-            for folder, load, time in systems
             for size in arguments.sizes
+            for folder, load, time in systems
         ]
     results: dict[int, dict[str, Timing]] = {size: {} for size in arguments.sizes}
     for size, store, time in runs:
