@@ -77,7 +77,8 @@ class Lead:
 
     def parameters(self, probe: Probe) -> dict[str, object]:
         return {
-            "weights": self.weights,
+            # The codec calls back into Python for each tuple.
+            "weights": {norm: list(pair) for norm, pair in self.weights.items()},
             "terms": [f" {term} " for term in self.terms],
             "limit": self.limit,
             "shortlist": 4 * self.limit + len(probe.have),

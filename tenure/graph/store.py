@@ -36,7 +36,7 @@ class Transaction:
         self.learned: list[EntityName] = []
 
     async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
-        result = await self._transaction.run(*_bound(statement, view, parameters))
+        result = await self._transaction.run(*_unprinted(*_bound(statement, view, parameters)))
         return await result.value()
 
 
@@ -65,7 +65,7 @@ class Store:
             if statement.startswith(REPEATABLE) and (found := await self._shortcut.column(*bound)) is not None:
                 return found
             async with self._driver.session(database=self._database, fetch_size=-1) as session:
-                result = await session.run(*bound)
+                result = await session.run(*_unprinted(*bound))
                 return await result.value()
 
     async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
@@ -99,19 +99,22 @@ class _UnprintedMap(dict[str, Any]):
         return "{…}"
 
 
-def _unprinted(value: object) -> object:
-    if isinstance(value, list):
-        return _Unprinted(value)
-    return _UnprintedMap(value) if isinstance(value, dict) else value
+def _unprinted(cypher: str, parameters: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    def wrapped(value: object) -> object:
+        if isinstance(value, list):
+            return _Unprinted(value)
+        return _UnprintedMap(value) if isinstance(value, dict) else value
+
+    return cypher, {name: wrapped(value) for name, value in parameters.items()}
 
 
 def _bound(statement: str, view: View | None, values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    cypher, opaque = expand(statement)
+    cypher, named, opaque = expand(statement)
     if view is not None:
         values = {"audiences": view.audiences, "as_of": view.as_of, "known_at": view.known_at, **values}
     # Even a parameter that the statement does not use is part of the key under which its plan is kept.
-    parameters = {name: _unprinted(value) for name, value in values.items() if f"${name}" in cypher}
-    return cypher, parameters | {"opaque": _UnprintedMap({name: values[name] for name in opaque})}
+    parameters = {name: value for name, value in values.items() if name in named}
+    return cypher, parameters | {"opaque": {name: values[name] for name in opaque}}
 
 
 @contextmanager

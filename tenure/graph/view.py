@@ -19,6 +19,7 @@ class View:
 # Opens a statement that may run twice and returns only plain values. The store then has a faster way to send it.
 REPEATABLE = "REPEATABLE"
 
+_PARAMETER = re.compile(r"\$(\w+)")
 _OPAQUE = re.compile(r"(?<![\w'])@([a-z_]+)")
 _READABLE = r"(@audiences IS NULL OR \1.audience IN @audiences)"
 _KNOWN = _READABLE + r" AND \1.known_from <= $known_at AND \1.known_to > $known_at"
@@ -39,8 +40,8 @@ _MACROS = {
 
 
 @cache
-def expand(statement: str) -> tuple[str, frozenset[str]]:
-    """The Cypher, and the parameters that it takes inside the map `$opaque`.
+def expand(statement: str) -> tuple[str, frozenset[str], frozenset[str]]:
+    """The Cypher, the parameters that it names, and those that it takes inside the map `$opaque`.
 
     `READABLE(n)` tests the scope, `KNOWN(n)` also `known_at`, and `CURRENT(n)` also `as_of`.
 
@@ -54,4 +55,4 @@ def expand(statement: str) -> tuple[str, frozenset[str]]:
     statement = _OPAQUE.sub(r"$opaque.\1", statement)
     # A user's own server may default to Cypher 5. The few statements that must run on any version say so.
     cypher = statement.removeprefix("ANY VERSION") if statement.startswith("ANY ") else f"CYPHER 25 {statement}"
-    return cypher, opaque
+    return cypher, frozenset(_PARAMETER.findall(cypher)), opaque
