@@ -29,7 +29,7 @@ class Admission:
 
     def __init__(self, at_once: int, per_minute: int) -> None:
         self.at_once, self.per_minute = at_once, per_minute
-        self._total = self.held_bytes = 0
+        self.total = self.held_bytes = 0
         self._working = Counter[bytes]()
         # When each caller's allowance for a minute will be whole again.
         self._whole_at = OrderedDict[bytes, float]()
@@ -37,7 +37,7 @@ class Admission:
     @contextmanager
     def admitted(self, caller: bytes) -> Iterator[None]:
         """Holds a place for one request, or raises `Busy` at once."""
-        if self._total >= self.at_once:
+        if self.total >= self.at_once:
             raise Busy(f"The server is working on {self.at_once:,} requests already. Retry later.", 1)
         if self._working[caller] >= (share := math.ceil(self.at_once / 2)):
             raise Busy(f"The server is working on {share:,} requests with this token already. Retry later.", 1)
@@ -52,7 +52,7 @@ class Admission:
             _place.set(None)
 
     def count(self, caller: bytes, change: int) -> None:
-        self._total += change
+        self.total += change
         self._working[caller] += change
         if not self._working[caller]:
             del self._working[caller]
@@ -90,6 +90,12 @@ class _Place:
 
 
 _place: ContextVar[_Place | None] = ContextVar("place", default=None)
+
+
+def is_alone() -> bool:
+    """Whether this is a request, and the only one that the server is working on."""
+    place = _place.get()
+    return place is not None and place.away == 0 and place.admission.total == 1
 
 
 def hold(size: int) -> None:

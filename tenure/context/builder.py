@@ -8,9 +8,11 @@ from tenure.context import receipts
 from tenure.context.gathering import Gatherer
 from tenure.context.inclusion import included
 from tenure.context.items import Item, with_rivals
-from tenure.context.packing import Packed, pack
+from tenure.context.packing import Packed, count_ahead, pack
 from tenure.context.recollection import recollect, with_episodes
+from tenure.context.scores import Scored
 from tenure.context.selection import select
+from tenure.context.tally import Tally
 from tenure.context.task import Options, Task, read_task
 from tenure.context.weights import Weights
 from tenure.errors import InvalidInput, NotFound
@@ -48,13 +50,18 @@ async def compose(
     required = await included(memory, view, options.include) if options.include else []
     reach = min(budget // _TOKENS_AN_ITEM, MAX_RESULTS)
     gatherer = Gatherer(memory, view, task, options, weights, reach)
-    ranked = await gatherer.gather()
+    count = Tally()
+
+    async def meanwhile(seeds: list[Scored]) -> None:
+        count_ahead((Item(one.candidate.record) for one in seeds if one.candidate.is_passage), budget, count)
+
+    ranked = await gatherer.gather(meanwhile)
     characters = _CHARACTERS_A_TOKEN * budget + 1000
     most = max(20, budget // 15)
     items = await select(memory, view, ranked, options, weights, most=most, characters=characters)
     if episodes := recollect(task, gatherer.episodes, options, weights)[:most]:
         items = with_episodes(items, episodes, len(items) + len(episodes))
-    return pack(with_rivals(items, gatherer.pool.periods, view.as_of), budget, frozenset(task.terms), required)
+    return pack(with_rivals(items, gatherer.pool.periods, view.as_of), budget, frozenset(task.terms), required, count)
 
 
 async def build(

@@ -1,6 +1,6 @@
 """Pack: fits the best items into an exact budget of tokens."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tenure.context import prompt
@@ -21,6 +21,8 @@ _SMALLEST_EXCERPT = 24
 _SMALLEST_ITEM = 10
 _MOST_MISSES = 10
 _SHORTEST_DECISION = 70
+# About this much of a budget goes to seeds.
+_LIKELY = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +37,23 @@ def lay_out(items: list[Item], count: Tally | None = None) -> Packed:
     return Packed(items, "".join(parts), sum(map(count or Tally(), parts)))
 
 
-def pack(ranked: Sequence[Item], budget: int, task_terms: Collection[str], required: Sequence[Item] = ()) -> Packed:
-    count = Tally()
+def count_ahead(likely: Iterable[Item], budget: int, count: Tally) -> None:
+    """Counts what will probably be packed, for a caller that has to wait anyway. `count` remembers it."""
+    left = budget * _LIKELY
+    for item in likely:
+        if left <= 0:
+            return
+        left -= count(prompt.group_of(item).frame) + count(prompt.line(item, 1))
+
+
+def pack(
+    ranked: Sequence[Item],
+    budget: int,
+    task_terms: Collection[str],
+    required: Sequence[Item] = (),
+    count: Tally | None = None,
+) -> Packed:
+    count = count or Tally()
     top = max((item.score for item in ranked), default=1.0)
     order = [replace(item, score=top) for item in required]
     ids = {item.record.id for item in required}

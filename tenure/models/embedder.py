@@ -17,6 +17,7 @@ MODEL_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 ONNX_LAYOUTS = (MODEL_FILES, ("tokenizer.json", "onnx/model.onnx"))
 MAX_PIECES = 256
 _MOST_THREADS = 4
+_LARGEST_BRISK = 30_000_000
 # Rounding and batching move a probe by a few hundredths.
 _SAME_MODEL = 0.95
 
@@ -33,6 +34,8 @@ class Embedder(ABC):
     reads: int = MAX_PIECES
     # How many short texts are worth embedding at once.
     concurrency: int = 2
+    # Whether a short text takes only a few milliseconds.
+    is_brisk: bool = False
 
     @abstractmethod
     def size(self, text: str) -> int:
@@ -80,6 +83,8 @@ class OnnxEmbedder(Embedder):
         self._inputs = {declared.name for declared in self._session.get_inputs()}
         with weights.open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        # A large model keeps most of its weights in a second file.
+        self.is_brisk = sum(one.stat().st_size for one in weights.parent.glob(f"{weights.name}*")) <= _LARGEST_BRISK
         self.dimensions = len(self.prepared("a")())
 
     def size(self, text: str) -> int:

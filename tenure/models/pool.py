@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
 
+from tenure import admission
 from tenure.errors import TenureError
 from tenure.models.embedder import Embedder, Vectors, normalised
 from tenure.models.llm import LanguageModel
@@ -58,7 +59,10 @@ class Models:
         # No piece is shorter than a byte.
         short = len(text.encode(errors="replace")) <= self.embedder.reads - _MARKS
         embed = _guarded("embedder", self.embedder.prepared, text) if short else in_chunks
-        vector: list[float] = (await _run(self._quick, "embedder", embed)).tolist()
+        # Handing over to a thread and back adds a sixth, and is of use only if another request could go on meanwhile.
+        here = short and self.embedder.is_brisk and admission.is_alone()
+        found = _guarded("embedder", embed) if here else await _run(self._quick, "embedder", embed)
+        vector: list[float] = found.tolist()
         return vector
 
     async def embed(self, texts: Sequence[str]) -> list[Vectors]:

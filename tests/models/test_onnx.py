@@ -1,10 +1,13 @@
 import asyncio
 import shutil
+import threading
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 from tenure import SetupError
+from tenure.admission import Admission
 from tenure.models.embedder import MODEL_FILES, ONNX_LAYOUTS, OnnxEmbedder
 from tenure.models.pool import Models
 from tenure.runtime.model_files import any_hub_files, hub_files
@@ -37,6 +40,7 @@ def test_a_folder_with_only_the_unquantised_file_works():
     related, unrelated = related_and_unrelated(model.embed_queries(QUESTIONS), model.embed(ANSWERS))
     assert np.median(related) > 0.35 and abs(unrelated.mean()) < 0.1
     assert model.fingerprint != default_model().fingerprint
+    assert not model.is_brisk
 
 
 def test_a_hub_model_gives_the_first_set_of_files_that_it_has(tmp_path):
@@ -63,3 +67,22 @@ def test_a_long_query_is_read_to_its_end():
     assert np.linalg.norm(long) == pytest.approx(1)
     assert long @ end > cut @ end + 0.15 and long @ start > 0.3
     assert short == pytest.approx(question, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("requests", "query", "on_the_loop"),
+    [(1, QUESTIONS[0], True), (2, QUESTIONS[0], False), (0, QUESTIONS[0], False), (1, QUESTIONS[0] * 20, False)],
+    ids=["alone", "beside another", "outside a request", "long"],
+)
+def test_only_a_short_query_that_holds_up_no_one_is_embedded_on_the_event_loop(requests, query, on_the_loop):
+    model, threads, admission = OnnxEmbedder(folder()), set(), Admission(10, 100)
+    run = model._session.run
+    model._session.run = lambda *given: threads.add(threading.current_thread()) or run(*given)
+    models = Models(model, spacy_model="")
+    with ExitStack() as stack:
+        for _ in range(requests):
+            stack.enter_context(admission.admitted(b"caller"))
+        vector = asyncio.run(models.embed_query(query))
+    models.close()
+    assert (threads == {threading.current_thread()}) == on_the_loop
+    assert np.linalg.norm(vector) == pytest.approx(1)
