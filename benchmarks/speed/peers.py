@@ -11,7 +11,7 @@ from tenure.errors import SetupError, TenureError
 from tenure.runtime.neo4j_server import Endpoint
 
 GRAPHITI, HYBRID = "Graphiti `search`", "neo4j-graphrag `HybridRetriever`"
-LABELS = {"graphiti": GRAPHITI, "hybrid": HYBRID}
+LABELS = {"hybrid": HYBRID, "graphiti": GRAPHITI}
 
 _PINS = Path(__file__).with_name("peers.txt")
 
