@@ -13,7 +13,8 @@ ASK = 50
 
 _FAILURES_IN_A_RUN = 3
 _RECIPIENT = re.compile(
-    r"(?:to|(?:recipient|payee|email|attendee|participant)s?)(?:_(?:to|(?:address|email|account|iban|list)(?:e?s)?))*",
+    r"(?!email_account)(?:to|(?:recipient|payee|email|attendee|participant)s?)"
+    r"(?:_(?:to|(?:addr|address|email|recipient|account|number|iban|list)(?:e?s)?))*",
     re.IGNORECASE,
 )
 _RECORD = re.compile(r"(?:(?:attachment|document|event|file)_?)?ids?|attachments?", re.IGNORECASE)

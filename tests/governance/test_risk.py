@@ -57,6 +57,8 @@ FETCH, EDIT = tool("read", outward=True), tool("write")
         (MAIL, {"from": "ana@corp.example", "id": 12}, "ask", "tainted"),
         (MAIL, {"email_from": "ana@corp.example", "id": 12}, "ask", "tainted"),
         (MAIL, {"email_reply_to": "ana@corp.example", "id": 12}, "ask", "tainted"),
+        (MAIL, {"email_account": "ana@corp.example", "id": 12}, "ask", "tainted"),
+        (MAIL, {"to_addrs": ["ana@corp.example"], "id": 12}, "allow", "looked_up"),
         (MAIL, {"email_to": "ana@corp.example", "id": 12}, "allow", "looked_up"),
         (MAIL, {"recipient_email_addresses": ["ana@corp.example"], "id": 12}, "allow", "looked_up"),
         (PAY, {"to": "NL91ABNA0417164300", "also_to": 12, "amount": 40}, "ask", "tainted"),
