@@ -20,7 +20,7 @@ from tenure.ontology.names import name_words
 from tenure.ontology.vocabulary import ItemKind
 
 _RECORD_SEEDS = 12
-# Some records are always the nearest. Below this cosine one is shown only if words, names or entities lead to it too.
+# Some records are always the nearest. Below this cosine one is a seed only if something else leads to it.
 _UNRELATED = 0.15
 _PASSAGES, _EPISODES = (ItemKind.PASSAGE,), (ItemKind.EPISODE,)
 _POOLED = [kind for kind in ItemKind if kind is not ItemKind.EPISODE]
@@ -53,7 +53,8 @@ class Seeder:
         read = asyncio.create_task(self._read_task())
         vector = asyncio.create_task(self._memory.models.embed_query(pool.task.text))
         nearest = asyncio.create_task(self._nearest_passages(vector))
-        passages, (probe, others, by_name) = await asyncio.gather(nearest, self._other_seeds(read, vector, nearest))
+        rest = self._other_seeds(read, vector, nearest)
+        _, _, passages, (probe, others, by_name) = await asyncio.gather(read, vector, nearest, rest)
         pool.add(one for one in (*passages, *others) if not one.is_episode)
         pool.add(by_name, "name")
         pool.seeds = len(pool.candidates)

@@ -1,5 +1,6 @@
 """Seeds from the vector index and the full-text index."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class Near:
     by_topic: bool = False
     since: Instant = BEGINNING
     until: Instant = FOREVER
-    floor: float = -1.0
+    floor: float = -math.inf
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +134,9 @@ _BY_MEANING = """
         CALL (wanted) {
             CALL db.index.fulltext.queryNodes('searchable_text', wanted.text, {limit: $most}) YIELD node
             FILTER CURRENT(node)
-            WITH node ORDER BY coalesce(vector.similarity.cosine(node.vector, $vector), 0) DESC
+            LET score = coalesce(vector.similarity.cosine(node.vector, $vector), 0)
+            FILTER 2 * score - 1 >= wanted.floor
+            WITH node ORDER BY score DESC
             RETURN collect(node)[..wanted.limit] AS found
         }
         RETURN wanted.name AS name, found
@@ -174,7 +177,7 @@ async def by_meaning_and_names(
 
 def _parameters(view: View, probe: Probe, near: Sequence[Near], held: Sequence[Candidate]) -> dict[str, object]:
     compared = [
-        {"name": one.name, "text": scope, "limit": one.limit}
+        {"name": one.name, "text": scope, "limit": one.limit, "floor": one.floor}
         for one in near
         if probe.labels and one.since == BEGINNING
         for scope in _scopes(view, probe.labels, one.kinds)

@@ -1,6 +1,6 @@
 """Sends single statements straight over Bolt. The driver's sessions would take a quarter of a context's time in Python.
 
-It knows only the way of success. After anything else the driver runs the statement again, and says what is wrong.
+It knows only the way of success. After a refusal or a lost connection the driver tries, and says what is wrong.
 """
 
 import asyncio
@@ -31,20 +31,27 @@ _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = 120
 # A firewall may drop a connection that has been idle for longer, and tell no one.
 _IDLE_SECONDS = 60
+# Neo4j locks a user out after three wrong passwords, so a refused greeting is not soon repeated.
+_PAUSE_SECONDS = 60
+
+
+class _Refused(ConnectionError):
+    pass
 
 
 class Shortcut:
-    """For statements that may run twice and return plain values. TLS and routing are left to the driver."""
+    """For statements that may run twice, and take and give JSON's types. TLS and routing are left to the driver."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._address = endpoint, urlsplit(endpoint.uri)
         self._usable = self._address.scheme == "bolt"
         self._idle: list[tuple[_Connection, float]] = []
         self._busy = 0
+        self._paused_until = 0.0
 
     async def column(self, cypher: str, parameters: dict[str, Any]) -> list[Any] | None:
         """The first column, or None if the driver must fetch it."""
-        if not self._usable or self._busy >= MOST_CONNECTIONS:
+        if not self._usable or self._busy >= MOST_CONNECTIONS or time.monotonic() < self._paused_until:
             return None
         request = _message(_RUN, cypher, parameters, {"db": self._endpoint.database}) + _message(_PULL, {"n": -1})
         self._busy += 1
@@ -89,6 +96,10 @@ class Shortcut:
                 _, connection = await asyncio.get_running_loop().create_connection(_Connection, host, port)
                 await connection.exchange(_HANDSHAKE, summaries=1)
                 await connection.exchange(greeting, summaries=2)
+        except _Refused:
+            log.info("Neo4j refused a direct connection. The driver runs all statements for %d s.", _PAUSE_SECONDS)
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            raise
         except OSError as error:
             raise ConnectionError(f"no connection ({type(error).__name__})") from error
         return connection
@@ -130,7 +141,7 @@ class _Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._fail("the connection was lost")
+        self._fail(ConnectionError("the connection was lost"))
 
     def data_received(self, data: bytes) -> None:
         received = self._received
@@ -154,15 +165,15 @@ class _Connection(asyncio.Protocol):
         if tag == _RECORD:
             self._rows.append(fields[0][0])
         elif tag != _SUCCESS:
-            self._fail("Neo4j refused")
+            self._fail(_Refused("Neo4j refused"))
         else:
             self._summaries -= 1
             if not self._summaries and self._answer and not self._answer.done():
                 self._answer.set_result(self._rows)
 
-    def _fail(self, cause: str) -> None:
+    def _fail(self, error: ConnectionError) -> None:
         if self._answer and not self._answer.done():
-            self._answer.set_exception(ConnectionError(cause))
+            self._answer.set_exception(error)
 
 
 def _message(tag: bytes, *fields: object) -> bytes:

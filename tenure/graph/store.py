@@ -17,6 +17,7 @@ from tenure.runtime.neo4j_server import Endpoint
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
+_WRONG_LOGIN = "Neo4j refused the user name or password. Check TENURE_NEO4J_USER and TENURE_NEO4J_PASSWORD."
 _SIGNS_OF_A_HALT = ("TransactionLogError", "needs to be restarted", "No space left on device")
 
 
@@ -122,9 +123,7 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except exceptions.AuthError as error:
-        raise SetupError(
-            "Neo4j refused the user name or password. Check TENURE_NEO4J_USER and TENURE_NEO4J_PASSWORD."
-        ) from error
+        raise SetupError(_WRONG_LOGIN) from error
     except exceptions.ConfigurationError as error:
         raise SetupError(f"TENURE_NEO4J_URI is not a Neo4j address, such as bolt://host:7687: {error}") from error
     except (
@@ -141,6 +140,8 @@ def _translated() -> Iterator[None]:
             raise Halted("The database has halted, as it does when its disk is full. Try again later.") from error
         raise
     except exceptions.ClientError as error:
+        if error.code == "Neo.ClientError.Security.AuthenticationRateLimit":
+            raise SetupError(_WRONG_LOGIN) from error
         if error.code == "Neo.ClientError.Database.DatabaseNotFound":
             raise SetupError("Neo4j has no database of that name. Check TENURE_NEO4J_DATABASE.") from error
         raise

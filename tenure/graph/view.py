@@ -16,7 +16,7 @@ class View:
     known_at: Instant
 
 
-# Opens a statement that may run twice and returns only plain values. The store then has a faster way to send it.
+# Opens a statement that may run twice, and takes and gives only JSON's types. It has a faster way to Neo4j.
 REPEATABLE = "REPEATABLE"
 
 _PARAMETER = re.compile(r"\$(\w+)")

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenure import InvalidInput
+from tenure.context import tally
 from tenure.context.items import Item
-from tenure.context.packing import lay_out, pack
+from tenure.context.packing import count_ahead, lay_out, pack
 from tenure.models.tokens import count_tokens
 from tenure.ontology.echoes import is_echo
 from tenure.ontology.records import DecisionVersion, Fact, Outcome, Passage
@@ -158,3 +159,15 @@ def test_the_messages_of_one_file_share_a_heading_and_keep_their_dates():
 def test_the_parts_of_a_prompt_add_up_to_its_tokens(shown):
     packed = lay_out(shown)
     assert packed.tokens == count_tokens(packed.prompt)
+
+
+def test_what_was_counted_ahead_is_not_counted_again(monkeypatch):
+    counted = []
+    monkeypatch.setattr(tally, "count_tokens", lambda text: counted.append(text) or count_tokens(text))
+    likely = [Item(passage(number, f"Remark {number} is about the ledger. " * 3)) for number in range(30)]
+    count = tally.Tally()
+    count_ahead(likely, 200, count)
+    assert 3 < sum("Remark" in text for text in counted) < 10
+    packed = pack(likely[7::-1], 200, (), count=count)
+    assert len(counted) == len(set(counted))
+    assert packed == pack(likely[7::-1], 200, ())

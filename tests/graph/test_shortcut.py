@@ -44,6 +44,12 @@ async def relayed(endpoint):
             await store.close()
 
 
+async def next_connection(store):
+    await store.column(ECHO, value=0)
+    [(connection, _)] = store._shortcut._idle
+    return connection
+
+
 async def is_short(store, statement=SENDER):
     [sender] = await store.column(statement, mark=uuid.uuid4().hex)
     return sender == shortcut.USER_AGENT
@@ -62,7 +68,6 @@ def test_only_a_repeatable_statement_on_a_direct_address_takes_the_shortcut(neo4
         [True, 0, -(2**63), 2**63 - 1, 0.1, "", "\x00'\"Zürich 東京 🙂"],
         {"a": {"b": [[], {}]}},
         pytest.param("é" * 200_000, id="many chunks"),
-        pytest.param(["x" * size for size in range(65_400, 65_540, 7)], id="around a chunk's size"),
     ],
 )
 def test_values_come_back_as_they_went(neo4j, value):
@@ -70,6 +75,16 @@ def test_values_come_back_as_they_went(neo4j, value):
         return await store._shortcut.column("RETURN $value", {"value": value})
 
     assert with_store(neo4j, work) == [value]
+
+
+def test_messages_of_every_length_around_a_chunks_arrive(neo4j, monkeypatch):
+    monkeypatch.setattr(shortcut, "_ANSWER_SECONDS", 20)
+
+    async def work(store):
+        for size in range(65_450, 65_540):
+            assert await store._shortcut.column("RETURN $value", {"value": "x" * size}) == ["x" * size]
+
+    with_store(neo4j, work)
 
 
 @pytest.mark.parametrize("count", [0, 1, 5000])
@@ -80,8 +95,10 @@ def test_every_row_comes_back(neo4j, count):
 
 def test_a_failure_after_some_rows_raises_the_drivers_error_and_spoils_nothing(neo4j):
     async def work(store):
+        used = await next_connection(store)
         with pytest.raises(ClientError, match="by zero"):
             await store.column("REPEATABLE UNWIND [2, 1, 0] AS n RETURN 2 / n")
+        assert not used.is_open
         assert await store.column(ECHO, value=7) == [7]
         assert await is_short(store)
 
@@ -92,8 +109,30 @@ def test_a_failure_after_some_rows_raises_the_drivers_error_and_spoils_nothing(n
     ("change", "named"), [({"user": "nobody"}, "TENURE_NEO4J_USER"), ({"database": "absent"}, "TENURE_NEO4J_DATABASE")]
 )
 def test_a_wrong_setting_is_named(neo4j, change, named):
-    with pytest.raises(SetupError, match=named):
-        with_store(replace(neo4j, **change), lambda store: store.column(ECHO, value=1))
+    async def work(store):
+        # Often enough for Neo4j to lock the user out.
+        for _ in range(6):
+            with pytest.raises(SetupError, match=named):
+                await store.column(ECHO, value=1)
+
+    with_store(replace(neo4j, **change), work)
+
+
+def test_a_server_that_speaks_another_bolt_is_not_asked_again_at_once(neo4j):
+    greetings = []
+
+    async def refuse(reader, writer):
+        greetings.append(await reader.readexactly(20))
+        writer.write(bytes(4))
+        writer.close()
+
+    async def work():
+        async with await asyncio.start_server(refuse, "127.0.0.1", 0) as other:
+            direct = shortcut.Shortcut(replace(neo4j, uri=f"bolt://127.0.0.1:{other.sockets[0].getsockname()[1]}"))
+            return [await direct.column("RETURN 1", {}) for _ in range(3)]
+
+    assert asyncio.run(work()) == [None] * 3
+    assert len(greetings) == 1
 
 
 def test_callers_at_once_each_get_their_own_answer(neo4j):
@@ -110,12 +149,13 @@ def test_callers_at_once_each_get_their_own_answer(neo4j):
 
 def test_the_answer_to_a_cancelled_statement_goes_to_no_other(neo4j):
     async def work(store):
-        await store.column(ECHO, value=0)
+        used = await next_connection(store)
         cancelled = asyncio.create_task(store.column(ECHO, value="for another"))
         await asyncio.sleep(0)
         cancelled.cancel()
         with pytest.raises(asyncio.CancelledError):
             await cancelled
+        assert not used.is_open
         assert [await store.column(ECHO, value=value) for value in (1, 2)] == [[1], [2]]
 
     with_store(neo4j, work)
@@ -123,9 +163,11 @@ def test_the_answer_to_a_cancelled_statement_goes_to_no_other(neo4j):
 
 def test_silence_is_reported_and_not_waited_for_twice(neo4j, monkeypatch):
     async def work(store):
+        used = await next_connection(store)
         with monkeypatch.context() as patch, pytest.raises(Unavailable, match="did not answer"):
             patch.setattr(shortcut, "_ANSWER_SECONDS", 0.001)
             await store.column(SLOW)
+        assert not used.is_open
         assert await store.column(ECHO, value=1) == [1]
 
     with_store(neo4j, work)
