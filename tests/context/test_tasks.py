@@ -108,7 +108,7 @@ def test_passages_of_a_rejected_record_say_so(own):
 
 def test_a_far_decision_comes_by_its_entity_and_is_no_seed_by_meaning(own):
     far = own.decide("Serve only oat milk in the canteen", about=("Service", "ledger-api"))
-    near = own.decide("Database schema changes need a rollback script")
+    near = own.decide("Postgres migrations need a rollback script")
     items = own.context("Migrate the Postgres tables", focus=[("Service", "ledger-api")]).items
     found_by = {item.id: item.explanation.found_by for item in items}
     assert "entity" in found_by[far.id] and "meaning" not in found_by[far.id]
