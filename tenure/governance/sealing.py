@@ -37,7 +37,8 @@ async def keep_sealing(memory: Memory) -> None:
 class _Rounds:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._seen: str | None = None
+        # The head's hash and the checkpoint at the last look. A request can sign a later head between two rounds.
+        self._seen: tuple[str, str] | None = None
         self._trouble: str | None = None
 
     async def run(self) -> None:
@@ -56,9 +57,13 @@ class _Rounds:
         waiting, hash = await chain.glance(memory.store)
         if waiting:
             await chain.seal(memory.store)
-        if memory.home and (waiting or hash != self._seen):
-            head, fault = await advance(memory.store, store_id(memory.ids), Notary(memory.home))
-            self._seen = head.hash
+        if not memory.home:
+            return
+        notary = Notary(memory.home)
+        kept = await asyncio.to_thread(notary.kept)
+        if waiting or (hash, kept) != self._seen:
+            head, fault = await advance(memory.store, store_id(memory.ids), notary)
+            self._seen = head.hash, kept
             if fault:
                 self._warn("contradicted", f"The audit checkpoint is kept as it is. {fault.message} {WAY_OUT}")
             else:

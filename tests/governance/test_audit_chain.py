@@ -276,3 +276,15 @@ def test_a_home_that_is_ahead_of_its_database_waits_for_an_operator(mem, last, e
     elsewhere(work)
     [replaced] = mem.audit_events(kinds="checkpoint", since=last[0].at)
     assert (replaced.action, replaced.actor) == ("replaced", "auditor")
+
+
+def test_the_sealer_notices_a_chain_that_is_back_where_it_last_looked(elsewhere, last, caplog):
+    async def work(memory):
+        rounds, notary = sealing._Rounds(memory), Notary(memory.home)
+        await rounds.run()
+        head = await chain.head(memory.store)
+        notary.sign(store_id(memory.ids), head.length + 1, "of an event that was cut off", replacing=notary.kept())
+        await rounds.run()
+
+    elsewhere(work)
+    assert "checkpoint is kept as it is" in caplog.text
