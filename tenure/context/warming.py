@@ -13,6 +13,7 @@ from tenure.ontology.vocabulary import ItemKind
 
 
 async def warm_up(memory: Memory) -> None:
+    await memory.store.learn_language()
     await asyncio.to_thread(count_tokens, "")
     store, nothing, kinds = memory.store, ["none"], [ItemKind.PASSAGE]
     probe = Probe(await memory.models.embed_query("none"), have=nothing)

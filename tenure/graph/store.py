@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
@@ -10,7 +10,7 @@ from neo4j import AsyncGraphDatabase, AsyncManagedTransaction, exceptions
 
 from tenure.errors import SetupError, Unavailable
 from tenure.graph.shortcut import Shortcut
-from tenure.graph.view import REPEATABLE, View, expand
+from tenure.graph.view import REPEATABLE, VERSION, View, expand
 from tenure.ontology.records import EntityName
 from tenure.runtime.neo4j_server import Endpoint
 
@@ -58,15 +58,18 @@ class Store:
                 initial_retry_delay=0.05,
             )
         self._shortcut = Shortcut(endpoint)
+        self._needless = ""
 
     async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
         """One statement in a transaction of its own: one round trip."""
-        bound = _bound(statement, view, parameters)
+        cypher, values = _bound(statement, view, parameters)
         with _translated():
-            if statement.startswith(REPEATABLE) and (found := await self._shortcut.column(*bound)) is not None:
-                return found
+            if statement.startswith(REPEATABLE):
+                found = await self._shortcut.column(cypher.removeprefix(self._needless), values)
+                if found is not None:
+                    return found
             async with self._driver.session(database=self._database, fetch_size=-1) as session:
-                result = await session.run(*_unprinted(*bound))
+                result = await session.run(*_unprinted(cypher, values))
                 return await result.value()
 
     async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
@@ -74,6 +77,12 @@ class Store:
         with _translated():
             async with self._driver.session(database=self._database, fetch_size=-1) as session:
                 return await session.execute_write(lambda transaction: work(Transaction(transaction)))
+
+    async def learn_language(self) -> None:
+        """If Cypher 25 is the default, the shortcut stops naming it: Neo4j parses a statement's options each time."""
+        with suppress(exceptions.ClientError):
+            await self.column("ANY VERSION LET one = 1 RETURN one")
+            self._needless = VERSION
 
     async def close(self) -> None:
         self._shortcut.close()

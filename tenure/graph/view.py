@@ -18,6 +18,7 @@ class View:
 
 # Opens a statement that may run twice, and takes and gives only JSON's types. It has a faster way to Neo4j.
 REPEATABLE = "REPEATABLE"
+VERSION = "CYPHER 25 "
 
 _PARAMETER = re.compile(r"\$(\w+)")
 _OPAQUE = re.compile(r"(?<![\w'])@([a-z_]+)")
@@ -54,5 +55,5 @@ def expand(statement: str) -> tuple[str, frozenset[str], frozenset[str]]:
     opaque = frozenset(_OPAQUE.findall(statement))
     statement = _OPAQUE.sub(r"$opaque.\1", statement)
     # A user's own server may default to Cypher 5. The few statements that must run on any version say so.
-    cypher = statement.removeprefix("ANY VERSION") if statement.startswith("ANY ") else f"CYPHER 25 {statement}"
+    cypher = statement.removeprefix("ANY VERSION") if statement.startswith("ANY ") else VERSION + statement
     return cypher, frozenset(_PARAMETER.findall(cypher)), opaque

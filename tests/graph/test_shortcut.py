@@ -10,6 +10,7 @@ from neo4j.exceptions import ClientError
 from benchmarks.faults.relay import relay_to
 from tenure import Client, SetupError, Unavailable
 from tenure.graph import lineage, shortcut
+from tenure.graph import store as stores
 from tenure.graph.store import Store
 from tenure.ontology.records import Receipt
 
@@ -215,3 +216,20 @@ def test_a_context_needs_the_driver_for_none_of_its_usual_statements(inside, own
         assert "nightly" in client.context("When does the Aurora pipeline run?", spaces=[space]).prompt
     assert len(answered) >= 5
     assert all(answered)
+
+
+def test_the_version_is_left_out_only_where_it_is_the_default(neo4j, monkeypatch):
+    own_text = (
+        "REPEATABLE SHOW TRANSACTIONS YIELD currentQuery, parameters WHERE parameters.mark = $mark RETURN currentQuery"
+    )
+
+    async def names_version(store):
+        await store.learn_language()
+        [sent] = await store.column(own_text, mark=uuid.uuid4().hex)
+        return sent.startswith("CYPHER 25")
+
+    assert not with_store(neo4j, names_version)
+    # As on a server whose default is Cypher 5.
+    bound = stores._bound
+    monkeypatch.setattr(stores, "_bound", lambda text, *rest: bound(text.replace("VERSION", "VERSION CYPHER 5"), *rest))
+    assert with_store(neo4j, names_version)
