@@ -149,11 +149,12 @@ _BY_MEANING = """
     WITH n, collect(DISTINCT name) AS found_by, count(*) > count(name) AS held
     LET row = [SIMILARITIES(n), CASE WHEN held THEN n.id ELSE RANKED_ON(n) END, found_by]
 """
+# The index's filter has no OR.
+_UNSCOPED = _BY_MEANING.replace("n.audience IN @audiences AND ", "")
 
 
 def _by_meaning(view: View) -> str:
-    """The index's filter has no OR, so a view of everything has a statement of its own."""
-    return _BY_MEANING.replace("n.audience IN @audiences AND ", "") if view.audiences is None else _BY_MEANING
+    return _UNSCOPED if view.audiences is None else _BY_MEANING
 
 
 async def by_meaning(graph: Reader, view: View, probe: Probe, near: Sequence[Near]) -> list[Candidate]:

@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from neo4j._codec.packstream import Structure
 from neo4j._codec.packstream._common import UnpackableBuffer
 from neo4j._codec.packstream.v1 import Packer, Unpacker
+from neo4j.exceptions import ServiceUnavailable
 
-from tenure.errors import Unavailable
 from tenure.runtime.neo4j_server import Endpoint
 
 log = logging.getLogger(__name__)
@@ -63,8 +63,7 @@ class Shortcut:
             log.debug("The driver takes a statement over: %s", error)
             return None
         except TimeoutError as error:
-            log.warning("Neo4j is unavailable: no answer in %d s", _ANSWER_SECONDS)
-            raise Unavailable("The database did not answer. Try again shortly.") from error
+            raise ServiceUnavailable(f"no answer in {_ANSWER_SECONDS} s") from error
         finally:
             self._busy -= 1
         self._idle.append((connection, time.monotonic()))

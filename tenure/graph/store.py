@@ -37,7 +37,8 @@ class Transaction:
         self.learned: list[EntityName] = []
 
     async def column(self, statement: str, view: View | None = None, /, **parameters: object) -> list[Any]:
-        result = await self._transaction.run(*_unprinted(*_bound(statement, view, parameters)))
+        cypher, values = _bound(statement, view, parameters)
+        result = await self._transaction.run(cypher, _unprinted(values))
         return await result.value()
 
 
@@ -69,7 +70,7 @@ class Store:
                 if found is not None:
                     return found
             async with self._driver.session(database=self._database, fetch_size=-1) as session:
-                result = await session.run(*_unprinted(cypher, values))
+                result = await session.run(cypher, _unprinted(values))
                 return await result.value()
 
     async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
@@ -109,13 +110,13 @@ class _UnprintedMap(dict[str, Any]):
         return "{…}"
 
 
-def _unprinted(cypher: str, parameters: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def _unprinted(parameters: dict[str, Any]) -> dict[str, Any]:
     def wrapped(value: object) -> object:
         if isinstance(value, list):
             return _Unprinted(value)
         return _UnprintedMap(value) if isinstance(value, dict) else value
 
-    return cypher, {name: wrapped(value) for name, value in parameters.items()}
+    return {name: wrapped(value) for name, value in parameters.items()}
 
 
 def _bound(statement: str, view: View | None, values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
